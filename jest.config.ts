@@ -1,0 +1,18 @@
+/** @jest-config-loader esbuild-register */
+import type { Config } from 'jest';
+
+const config: Config = {
+  roots: ['<rootDir>/spec'],
+  testMatch: ['**/*.spec.ts'],
+  testTimeout: 30_000,
+  // Specs are transpiled, not type-checked: `tsc` covers the source, and .ci/package.sh covers what users' types infer.
+  transform: {
+    '\\.ts$': [
+      'ts-jest',
+      { tsconfig: { module: 'commonjs', rootDir: '.', isolatedModules: true }, diagnostics: false },
+    ],
+  },
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+};
+
+export default config;
