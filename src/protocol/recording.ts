@@ -6,4 +6,8 @@ export interface Recording {
   readonly headers: Readonly<Record<string, string>>;
   /** `delay_ms` counts from the chunk before, or from the headers for the first. */
   readonly chunks: readonly { readonly delay_ms: number; readonly data: string }[];
+  /** True when the connection broke after the last chunk. */
+  readonly cut?: boolean;
+  /** Which request this answered: its turn, counted from 1, and a digest of the user's prompts up to there. */
+  readonly answers?: { readonly turn: number; readonly prompts_sha256?: string };
 }

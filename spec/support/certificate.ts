@@ -1,0 +1,1 @@
+export { makeCertificate, type Certificate } from '../../src/harness/certificate.js';

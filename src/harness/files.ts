@@ -1,0 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { reasonOf } from './terminal.js';
+
+/** Reads a UTF-8 file, with or without a BOM, and parses it. Any failure is thrown with the file's name. */
+export function parseFile<T>(path: string, parse: (text: string) => T): T {
+  try {
+    return parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
+  } catch (error) {
+    throw new Error(`${path}: ${reasonOf(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,25 @@
+import { isObject, objectsIn, type JsonObject } from './json.js';
+
+/** The messages of a request body, whatever its shape. */
+export function messagesOf(body: unknown): JsonObject[] {
+  return isObject(body) ? objectsIn(body.messages) : [];
+}
+
+/** The content of a message or a tool result as blocks; a plain string is one text block. */
+export function blocksOf(holder: JsonObject | undefined): JsonObject[] {
+  return typeof holder?.content === 'string' ? [{ type: 'text', text: holder.content }] : objectsIn(holder?.content);
+}
+
+/** The text blocks of a message or a tool result, joined. */
+export function textOf(holder: JsonObject | undefined): string {
+  return blocksOf(holder)
+    .map((block) => (block.type === 'text' && typeof block.text === 'string' ? block.text : ''))
+    .join('');
+}
+
+/** Every `tool_result` block of a request body, in order. */
+export function toolResultsOf(body: unknown): JsonObject[] {
+  return messagesOf(body)
+    .flatMap(blocksOf)
+    .filter((block) => block.type === 'tool_result');
+}

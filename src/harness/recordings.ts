@@ -1,0 +1,64 @@
+import { readdirSync, statSync } from 'node:fs';
+import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { join } from 'node:path';
+import type { Recording } from '../protocol/recording.js';
+import { parseFile } from './files.js';
+import { isObject } from './json.js';
+
+/** Recordings by file name without `.json`, such as `turn1` or `error-401`, in the order of their numbers. */
+export type Recordings = ReadonlyMap<string, Recording>;
+
+const FILE_NAME = /^(turn\d+|error-\d{3}(-\d+)?)\.json$/;
+
+/** Reads the recordings in a folder, ignoring other files. Throws one line if one is broken or there is none. */
+export function loadRecordings(dir: string): Recordings {
+  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${dir} is not a folder`);
+  const names = readdirSync(dir)
+    .filter((file) => FILE_NAME.test(file))
+    .map((file) => file.slice(0, -'.json'.length))
+    .sort(new Intl.Collator('en', { numeric: true }).compare);
+  if (names.length === 0) throw new Error(`${dir} holds no recordings: expected turn1.json, turn2.json and so on`);
+  return new Map(names.map((name) => [name, parseFile(join(dir, `${name}.json`), parseRecording)]));
+}
+
+function parseRecording(text: string): Recording {
+  const value: unknown = JSON.parse(text);
+  demand(isObject(value), 'a recording must be a JSON object');
+  const { status, headers, chunks, answers } = value;
+  demand(isIntegerFrom(200, status) && status < 600, 'status must be a number from 200 to 599');
+  demand(isObject(headers), 'headers must be an object');
+  for (const [name, header] of Object.entries(headers)) {
+    demand(typeof header === 'string', `headers.${name} must be a string`);
+    validateHeaderName(name);
+    validateHeaderValue(name, header);
+  }
+  demand(Array.isArray(chunks), 'chunks must be a list');
+  chunks.forEach((chunk: unknown, at) => {
+    demand(isObject(chunk) && typeof chunk.data === 'string', `chunks[${at}].data must be a string`);
+    demand(typeof chunk.delay_ms === 'number' && chunk.delay_ms >= 0, `chunks[${at}].delay_ms must be a number from 0`);
+  });
+  for (const flag of ['synthetic', 'cut']) {
+    demand(typeof (value[flag] ?? false) === 'boolean', `${flag} must be true or false`);
+  }
+  demand(!answers || (isObject(answers) && isIntegerFrom(1, answers.turn)), 'answers.turn must be a number from 1');
+  return value as unknown as Recording;
+}
+
+function isIntegerFrom(least: number, value: unknown): value is number {
+  return Number.isInteger(value) && Number(value) >= least;
+}
+
+function demand(condition: boolean, complaint: string): asserts condition {
+  if (!condition) throw new Error(complaint);
+}
+
+/** The whole body of a recording. */
+export function bodyOf({ chunks }: Pick<Recording, 'chunks'>): string {
+  return chunks.map(({ data }) => data).join('');
+}
+
+/** An error response in the API's format. */
+export function apiError(status: number, type: string, message: string): Recording {
+  const data = JSON.stringify({ type: 'error', error: { type, message } });
+  return { synthetic: true, status, headers: { 'content-type': 'application/json' }, chunks: [{ delay_ms: 0, data }] };
+}

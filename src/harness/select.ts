@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto';
+import type { Recording } from '../protocol/recording.js';
+import { messagesOf, textOf, toolResultsOf } from './messages.js';
+import { apiError, bodyOf, type Recordings } from './recordings.js';
+
+type Position = NonNullable<Recording['answers']>;
+
+/** Where a request stands in its conversation. Tool results are left out, because they differ from run to run. */
+export function positionOf(body: unknown): Position {
+  const messages = messagesOf(body);
+  const prompts = messages.filter(({ role }) => role === 'user').map((message) => textOf(message).trim());
+  return {
+    turn: messages.filter(({ role }) => role === 'assistant').length + 1,
+    prompts_sha256: createHash('sha256')
+      .update(JSON.stringify(prompts.filter(Boolean)))
+      .digest('hex'),
+  };
+}
+
+/** Makes the function that picks a recording from a request body alone, so that clients never affect each other. */
+export function selector(recordings: Recordings): (body: unknown) => Recording {
+  const candidates = [...recordings].flatMap(([name, recording]) => {
+    if (name.startsWith('turn')) {
+      return { recording, ...(recording.answers ?? { turn: Number(name.slice('turn'.length)) }) };
+    }
+    // A rejected key says nothing about the request that carried it.
+    return recording.answers && recording.status !== 401 ? { recording, ...recording.answers } : [];
+  });
+
+  const [first, second, ...others] = candidates.filter(({ recording }) => recording.status === 200);
+  const isOneRoundTrip = first?.turn === 1 && second?.turn === 2 && others.length === 0 && callsTool(first.recording);
+
+  return (body) => {
+    if (isOneRoundTrip) return (toolResultsOf(body).length > 0 ? second : first).recording;
+    const { turn, prompts_sha256 } = positionOf(body);
+    const sameTurn = candidates.filter((candidate) => candidate.turn === turn);
+    const samePrompts = sameTurn.filter((candidate) => candidate.prompts_sha256 === prompts_sha256);
+    const matches = (samePrompts.length > 0 ? samePrompts : sameTurn).map(({ recording }) => recording);
+    // Errors sort before turns, and a retry after the attempt that it repeats, so the last match is the outcome.
+    return (
+      matches.findLast(({ status, cut }) => status === 200 && !cut) ??
+      matches.at(-1) ??
+      apiError(400, 'invalid_request_error', `the replay has no recording for turn ${turn}`)
+    );
+  };
+}
+
+function callsTool(recording: Recording): boolean {
+  return /"type"\s*:\s*"tool_use"/.test(bodyOf(recording));
+}

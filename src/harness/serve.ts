@@ -1,0 +1,68 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import type { AddressInfo, Socket } from 'node:net';
+import type { Certificate } from './certificate.js';
+
+/** Where and how a server listens. It always binds 127.0.0.1. */
+export interface ListenOptions {
+  /** Default: a free port. */
+  readonly port?: number;
+  /** Serve HTTPS with this certificate. */
+  readonly tls?: Certificate;
+}
+
+/** A listening server. */
+export interface Server {
+  /** The base URL, with no trailing slash. */
+  readonly url: string;
+  /** How many connections it has accepted so far. */
+  connections(): number;
+  /** Stops listening and drops every open connection. */
+  close(): Promise<void>;
+}
+
+// Longer than any tool that a client runs between two requests.
+const KEEP_ALIVE_MS = 600_000;
+const BACKLOG = 4096;
+
+/** Serves `handle` on loopback. A handler that rejects loses its connection and nothing else. */
+export async function serve(
+  { port = 0, tls }: ListenOptions,
+  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
+): Promise<Server> {
+  const server = tls ? createSecureServer(tls) : createServer();
+  const sockets = new Set<Socket>();
+  let accepted = 0;
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  server.headersTimeout = server.requestTimeout = 0;
+  server.on('request', (request: IncomingMessage, response: ServerResponse) => {
+    handle(request, response).catch(() => response.destroy());
+  });
+  server.on('connection', (socket: Socket) => {
+    accepted += 1;
+    sockets.add(socket.setNoDelay().on('close', () => sockets.delete(socket)));
+  });
+  await once(server.listen({ port, host: '127.0.0.1', backlog: BACKLOG }), 'listening');
+  return {
+    url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    connections: () => accepted,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        sockets.forEach((socket) => socket.destroy());
+      }),
+  };
+}
+
+/** Aborts when the response has ended or its client has left. */
+export function closeSignal(response: ServerResponse): AbortSignal {
+  const closed = new AbortController();
+  response.once('close', () => closed.abort());
+  return closed.signal;
+}
+
+/** Closes the connection after what has been written, without ending the body, as a network failure does. */
+export function cutOff(response: ServerResponse): void {
+  response.socket?.end();
+}
