@@ -1,0 +1,85 @@
+import { isObject, type Message } from './messages.js';
+
+/** What went wrong. `unknown` is an exception of other code that `errorsAsEvents` caught. */
+export type ErrorKind = 'api' | 'connection' | 'timeout' | 'truncated' | 'protocol' | 'limit' | 'config' | 'unknown';
+
+/** A failure as plain JSON. */
+export interface ErrorJson {
+  readonly kind: ErrorKind;
+  /** For the kind `api`, the API's own words. */
+  readonly message: string;
+  /** Whether sending the same request again can help. */
+  readonly retryable: boolean;
+  readonly status?: number;
+  /** The API's `error.type`, such as `overloaded_error`. */
+  readonly type?: string;
+  /** The API's `error.details.error_code`, or the system's code for a network failure. */
+  readonly code?: string;
+  readonly requestId?: string;
+  /** How long the server asked us to wait. */
+  readonly retryAfterMs?: number;
+  /** What had arrived of the reply. */
+  readonly partial?: Message;
+}
+
+type Facts = Partial<Omit<ErrorJson, 'kind' | 'message'>>;
+
+/** The library's one error class. `kind` tells failures apart. */
+export class ClaudeError extends Error implements ErrorJson {
+  override readonly name = 'ClaudeError';
+  declare readonly kind: ErrorKind;
+  declare readonly retryable: boolean;
+  declare readonly status?: number;
+  declare readonly type?: string;
+  declare readonly code?: string;
+  declare readonly requestId?: string;
+  declare readonly retryAfterMs?: number;
+  declare readonly partial?: Message;
+
+  constructor(kind: ErrorKind, message: string, facts: Facts = {}) {
+    super(message);
+    const known = Object.entries(facts).filter(([, value]) => value !== undefined);
+    Object.assign(this, { retryable: false }, Object.fromEntries(known), { kind, message });
+  }
+
+  /** One program can hold both the `import` and the `require` build, so identity of the class proves too little. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return isObject(value) && value.name === 'ClaudeError' && typeof value.toJSON === 'function';
+  }
+
+  toJSON(): ErrorJson {
+    const { name, ...facts } = this;
+    return { ...facts, message: this.message };
+  }
+}
+
+/** A copy of `error` with some facts changed or added. */
+export function amend(error: ClaudeError, changes: Partial<ErrorJson>): ClaudeError {
+  const facts = { ...error.toJSON(), ...changes };
+  return new ClaudeError(facts.kind, facts.message, facts);
+}
+
+/** The error for `what` having passed the limit that `option` sets. */
+export function limitError(what: string, option: string, limit: number): ClaudeError {
+  return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`);
+}
+
+/** What the `{ error }` of a response body or of an event says. Gateways also send a bare string, or `{ message }`. */
+export function apiFacts(body: unknown): { message?: string; type?: string; code?: string; requestId?: string } {
+  const { error = body, request_id } = fieldsOf(body);
+  const { message = error, type, details } = fieldsOf(error);
+  return {
+    message: asText(message),
+    type: asText(type),
+    code: asText(fieldsOf(details).error_code),
+    requestId: asText(request_id),
+  };
+}
+
+/** Why something was thrown, whatever it is. May be empty. */
+export function messageOf(thrown: unknown): string {
+  return asText(isObject(thrown) ? thrown.message : thrown) ?? '';
+}
+
+const fieldsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
+const asText = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);

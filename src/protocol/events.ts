@@ -1,0 +1,111 @@
+import type { ErrorJson } from './errors.js';
+import type { ContentBlock, Message, ToolResultBlock, Turn, Usage } from './messages.js';
+
+/** An addition to the block that is being written. */
+export type Delta =
+  | { readonly type: 'text_delta'; readonly text: string }
+  | { readonly type: 'citations_delta'; readonly citation: Readonly<Record<string, unknown>> }
+  | { readonly type: 'thinking_delta'; readonly thinking: string }
+  | { readonly type: 'signature_delta'; readonly signature: string }
+  | { readonly type: 'input_json_delta'; readonly partial_json: string }
+  | { readonly type: 'compaction_delta'; readonly content: string | null; readonly encrypted_content?: string | null };
+
+/** The API's events. Closed so that `type` narrows it; at run time, events of other types pass through too. */
+export type ApiEvent =
+  | { readonly type: 'message_start'; readonly message: Message }
+  | { readonly type: 'content_block_start'; readonly index: number; readonly content_block: ContentBlock }
+  | { readonly type: 'content_block_delta'; readonly index: number; readonly delta: Delta; readonly replayed?: boolean }
+  | { readonly type: 'content_block_stop'; readonly index: number; readonly incomplete?: boolean }
+  | {
+      readonly type: 'message_delta';
+      readonly delta: { readonly stop_reason?: string | null; readonly [field: string]: unknown };
+      readonly usage?: Usage;
+      readonly context_management?: unknown;
+      readonly input_transformations?: unknown;
+    }
+  | { readonly type: 'message_stop' }
+  | { readonly type: 'ping' };
+
+/** The headers of a response have arrived. */
+interface ResponseEvent {
+  readonly type: 'response';
+  readonly status: number;
+  readonly requestId?: string;
+  /** The rate-limit headers, under their own lower-case names. */
+  readonly rateLimits: Readonly<Record<string, string>>;
+}
+
+/** What one HTTP attempt emits. Its `error` event is the API's, and becomes a `ClaudeError` in `stream`. */
+export type TransportEvent =
+  | ApiEvent
+  | ResponseEvent
+  | { readonly type: 'error'; readonly error: { readonly type: string; readonly message: string } };
+
+/** A call that the model asks the client to run. */
+export interface ToolCall {
+  readonly id: string;
+  readonly name: string;
+  readonly input: Readonly<Record<string, unknown>>;
+}
+
+type LoopEvent =
+  | {
+      readonly type: 'turn_start';
+      /** Counts the requests of one run, from 1. */
+      readonly turn: number;
+      /** The opening history. It replaces any that the reducer holds. */
+      readonly messages?: readonly Turn[];
+      /** A later prompt of a chat. It extends the history. */
+      readonly prompt?: Turn;
+    }
+  | { readonly type: 'retry'; readonly attempt: number; readonly delayMs: number; readonly error: ErrorJson }
+  | {
+      readonly type: 'turn_end';
+      readonly turn: number;
+      readonly message: Message;
+      /** By call id, the text of each tool input that was not a JSON object. Such a call never runs. */
+      readonly invalidInputs?: Readonly<Record<string, string>>;
+      /** The request asked for compaction, and this message stands for all before it. */
+      readonly replacesHistory?: true;
+    }
+  | ({ readonly type: 'tool_approval' } & ToolCall)
+  | ({ readonly type: 'tool_start' } & ToolCall)
+  | { readonly type: 'tool_progress'; readonly id: string; readonly progress: unknown }
+  | { readonly type: 'tool_end'; readonly id: string; readonly name: string; readonly result: ToolResultBlock }
+  | {
+      readonly type: 'done';
+      /** The last stop reason, `max_turns`, or `stopped` when a chat cut the run short. */
+      readonly reason: string | null;
+      readonly usage: Usage;
+    }
+  | { readonly type: 'error'; readonly error: ErrorJson };
+
+/** Everything that happens in a conversation, as plain JSON. */
+export type ClaudeEvent = ApiEvent | ResponseEvent | LoopEvent;
+
+/** The event or events with the given `type`. */
+export type EventOf<Type extends ClaudeEvent['type']> = Extract<ClaudeEvent, { type: Type }>;
+
+/** Whether only the loop may emit an event of this type. A server's `done` must not pass for ours. */
+export function isLoopType(type: string): boolean {
+  return /^(turn_(start|end)|tool_(approval|start|progress|end)|retry|done)$/.test(type);
+}
+
+/** The answer text that an event adds. Gateways also put text in start events, so deltas alone would lose it. */
+export function textOf(event: ClaudeEvent): string {
+  switch (event.type) {
+    case 'content_block_delta':
+      return event.delta.type === 'text_delta' && !event.replayed ? event.delta.text : '';
+    case 'content_block_start':
+      return blockText(event.content_block);
+    case 'message_start':
+      return event.message.content?.map(blockText).join('') ?? '';
+    default:
+      return '';
+  }
+}
+
+/** The text of a text block, and nothing for any other. */
+export function blockText(block: ContentBlock): string {
+  return (block.type === 'text' && block.text) || '';
+}

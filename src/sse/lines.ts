@@ -1,0 +1,32 @@
+import { defer, mergeMap, type OperatorFunction } from 'rxjs';
+import { limitError } from '../protocol/errors.js';
+
+/** The default size limit of one event, and so of one line. */
+export const MAX_EVENT_SIZE = 32 * 2 ** 20;
+
+/**
+ * Decodes UTF-8 and emits each line without its LF, CRLF or CR, wherever the chunks are cut. Drops a leading BOM and
+ * an unfinished last line. Errors with the kind `limit` once a line is longer than `maxEventSize` characters.
+ */
+export function lines({ maxEventSize = MAX_EVENT_SIZE } = {}): OperatorFunction<Uint8Array, string> {
+  return (chunk$) =>
+    defer(() => {
+      const decoder = new TextDecoder();
+      let unfinished = '';
+      let endedInCr = false;
+      const split = (chunk: Uint8Array): string[] => {
+        const text = decoder.decode(chunk, { stream: true });
+        if (!text) return [];
+        // Only the new text is searched, which keeps a very long line linear.
+        const fresh = endedInCr && text[0] === '\n' ? text.slice(1) : text;
+        const pieces = fresh.split(fresh.includes('\r') ? /\r\n?|\n/ : '\n');
+        endedInCr = text.endsWith('\r');
+        pieces[0] = unfinished + pieces[0];
+        if (pieces.some(({ length }) => length > maxEventSize))
+          throw limitError('An event', 'maxEventSize', maxEventSize);
+        unfinished = pieces.pop()!;
+        return pieces;
+      };
+      return chunk$.pipe(mergeMap(split));
+    });
+}

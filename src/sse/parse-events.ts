@@ -1,0 +1,56 @@
+import { defer, filter, map, type OperatorFunction } from 'rxjs';
+import { ClaudeError, limitError } from '../protocol/errors.js';
+import type { TransportEvent } from '../protocol/events.js';
+import { isObject, tryParse } from '../protocol/messages.js';
+import { MAX_EVENT_SIZE } from './lines.js';
+
+/**
+ * Turns the lines of a server-sent event stream into the JSON objects that it carries. Drops `[DONE]` and an
+ * unfinished last event. Errors with the kind `protocol` on broken JSON, and `limit` past `maxEventSize` characters.
+ */
+export function parseEvents<Event = TransportEvent>({ maxEventSize = MAX_EVENT_SIZE } = {}): OperatorFunction<
+  string,
+  Event
+> {
+  return (line$) =>
+    defer(() => {
+      let name = '';
+      let data: string | undefined;
+      const read = (line: string): object | undefined => {
+        if (line === '') {
+          const event = data === undefined ? undefined : toEvent(name, data);
+          name = '';
+          data = undefined;
+          return event;
+        }
+        const value = field('data', line);
+        if (value === undefined) name = field('event', line) ?? name;
+        else data = data === undefined ? value : `${data}\n${value}`;
+        if (data && data.length > maxEventSize) throw limitError('An event', 'maxEventSize', maxEventSize);
+        return undefined;
+      };
+      return line$.pipe(
+        map(read),
+        filter((event): event is Event & object => event !== undefined),
+      );
+    });
+}
+
+function field(name: string, line: string): string | undefined {
+  if (!line.startsWith(name) || (line[name.length] ?? ':') !== ':') return undefined;
+  return line.slice(name.length + (line[name.length + 1] === ' ' ? 2 : 1));
+}
+
+function toEvent(name: string, data: string): object | undefined {
+  const json = tryParse(data);
+  if (isObject(json)) {
+    return typeof json.type === 'string' ? json : { ...json, type: json.error ? 'error' : name || 'message' };
+  }
+  if (/^\s*(\[DONE\]\s*)?$/.test(data)) return undefined;
+  if (name === 'error') return { type: name, error: { message: data } };
+  // Skipping a broken part of the reply would lose text in silence. An event of another name is not ours to judge.
+  if (/^(|message(_.*)?|content_block_.*)$/.test(name)) {
+    throw new ClaudeError('protocol', 'The server sent an event that is not a JSON object');
+  }
+  return { type: name, data };
+}

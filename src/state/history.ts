@@ -1,0 +1,79 @@
+import { blockText } from '../protocol/events.js';
+import {
+  isObject,
+  type ContentBlock,
+  type Message,
+  type ToolResultBlock,
+  type ToolUseBlock,
+  type Turn,
+} from '../protocol/messages.js';
+
+/** A conversation so far. */
+export type History = readonly Turn<ContentBlock>[];
+
+/** The blocks of a turn; none when its content is a string. */
+export function blocksOf(turn: Turn<ContentBlock> | undefined): readonly ContentBlock[] {
+  return typeof turn?.content === 'object' ? turn.content : [];
+}
+
+/** The calls in a turn that the client must answer. */
+export function clientCalls(turn: Turn<ContentBlock> | undefined): ToolUseBlock[] {
+  return blocksOf(turn).filter((block): block is ToolUseBlock => block.type === 'tool_use');
+}
+
+/** The answer to `call`. */
+export function resultFor(call: ToolUseBlock, fields: Pick<ToolResultBlock, 'content' | 'is_error'>): ToolResultBlock {
+  const { id, toolset_name } = call;
+  return { type: 'tool_result', tool_use_id: id, ...(toolset_name != null && { toolset_name }), ...fields };
+}
+
+/** The turn that stands for a finished reply in the next request, if the API would accept one. */
+export function echo({ content, stop_reason }: Message): Turn<ContentBlock> | undefined {
+  if (stop_reason === 'refusal' || stop_reason === 'schema_enforcement_failed') return undefined;
+  // Some gateways end a turn of complete calls with `end_turn`.
+  const callsRun = stop_reason === 'tool_use' || stop_reason === 'end_turn';
+  const lastFallback = content.findLastIndex(({ type }) => type === 'fallback');
+  const answered = answeredIds(content);
+  const kept = content.filter((block, position) => {
+    if (position < lastFallback && (DECLINED.test(block.type) || isUnanswered(block, answered))) return false;
+    if (block.type === 'text') return Boolean(block.text);
+    if (block.type === 'thinking') return Boolean(block.signature);
+    return block.type !== 'tool_use' || callsRun;
+  });
+  return hasSubstance(kept) ? { role: 'assistant', content: kept } : undefined;
+}
+
+/** The turn that stands for an interrupted reply: its plain text, the one part that is valid wherever it was cut. */
+export function echoInterrupted(message: Message): Turn<ContentBlock> | undefined {
+  return echo({ ...message, content: [{ type: 'text', text: message.content.map(blockText).join('') }] });
+}
+
+/**
+ * Removes each server call that still waits for its result, with the client calls that it made and their results.
+ * The loop may send such a call back to be continued, but a new prompt may not follow it.
+ */
+export function withoutWaitingCalls(history: History): History {
+  const blocks = history.flatMap(blocksOf);
+  const answered = answeredIds(blocks);
+  const gone = new Set<unknown>();
+  for (const block of blocks) {
+    if (isUnanswered(block, answered) || (isObject(block.caller) && gone.has(block.caller.tool_id))) gone.add(block.id);
+  }
+  if (gone.size === 0) return history;
+  return history.flatMap((turn) => {
+    const content = blocksOf(turn).filter((block) => !gone.has(block.tool_use_id ?? block.id));
+    if (content.length === blocksOf(turn).length) return [turn];
+    return hasSubstance(content) ? [{ ...turn, content }] : [];
+  });
+}
+
+/** What a model wrote before it declined, and the model that took over cannot be sent. */
+const DECLINED = /^(thinking|redacted_thinking|connector_text|tool_use)$/;
+
+const answeredIds = (blocks: readonly ContentBlock[]): Set<unknown> => new Set(blocks.map((b) => b.tool_use_id));
+
+const isUnanswered = ({ type, id }: ContentBlock, answered: Set<unknown>): boolean =>
+  (type === 'server_tool_use' || type === 'mcp_tool_use') && !answered.has(id);
+
+const hasSubstance = (blocks: readonly ContentBlock[]): boolean =>
+  blocks.some((block) => block.type !== 'text' || block.text.trim());
