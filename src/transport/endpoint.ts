@@ -1,0 +1,50 @@
+import { ClaudeError } from '../protocol/errors.js';
+import type { TransportOptions } from './options.js';
+
+/** The part of a request that is the same for every turn. */
+export interface Endpoint {
+  readonly url: URL;
+  readonly headers: Readonly<Record<string, string>>;
+  /** Blanks each credential in `text`, since a gateway may quote the request in its error. */
+  readonly redact: (text: string) => string;
+}
+
+/** Shorter values are placeholders, and blanking a key such as `invalid` would garble the API's message. */
+const SHORTEST_SECRET = 8;
+
+/** Checks the options once. Throws an error of the kind `config`, which never quotes a value. */
+export function toEndpoint({ apiKey, authToken, baseUrl, betas, headers: extra }: TransportOptions): Endpoint {
+  const url = httpUrl(baseUrl?.trim() || 'https://api.anthropic.com', 'base');
+  const basic = (url.username || url.password) && btoa(unescape(`${url.username}:${url.password}`));
+  url.username = url.password = '';
+  url.pathname = `${url.pathname.replace(/(\/v1)?\/*$/, '')}/v1/messages`;
+
+  const headers: Record<string, string> = {};
+  for (const [name, given] of Object.entries({
+    'content-type': 'application/json',
+    'anthropic-version': '2023-06-01',
+    'anthropic-beta': betas?.join(),
+    'x-api-key': apiKey,
+    authorization: authToken ? `Bearer ${authToken.trim()}` : basic && `Basic ${basic}`,
+    ...extra,
+  })) {
+    const value = given?.trim();
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new ClaudeError('config', 'A header name is not valid');
+    if (value && /[^\t -~]/.test(value)) {
+      throw new ClaudeError('config', `The ${name} header has a line break or another character that cannot be sent`);
+    }
+    if (value) headers[name.toLowerCase()] = value;
+  }
+
+  const secrets = Object.entries(headers)
+    .filter(([name]) => /key|auth|token|secret/.test(name))
+    .map(([, value]) => value.replace(/^(Bearer|Basic) /, ''))
+    .filter(({ length }) => length >= SHORTEST_SECRET);
+  return { url, headers, redact: (text) => secrets.reduce((rest, key) => rest.replaceAll(key, '[redacted]'), text) };
+}
+
+/** Parses an http or https URL, or throws an error of the kind `config`. */
+export function httpUrl(text: string, role: string): URL {
+  if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
+  throw new ClaudeError('config', `The ${role} URL is not valid: give it as http://host or https://host`);
+}

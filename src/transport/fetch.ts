@@ -1,0 +1,47 @@
+import { Observable } from 'rxjs';
+import { ClaudeError } from '../protocol/errors.js';
+import { transportOver } from './exchange.js';
+import type { Transport, TransportOptions } from './options.js';
+import type { ResponsePart } from './response.js';
+
+/**
+ * A transport over `fetch`, for browsers and other runtimes without Node's modules.
+ * Throws a `ClaudeError` of the kind `config` on a bad option, and on a key without `dangerouslyAllowBrowser`.
+ */
+export function createTransport(options: TransportOptions = {}): Transport {
+  const { apiKey, authToken, headers = {}, dangerouslyAllowBrowser, dispatcher, proxy } = options;
+  if (dispatcher || proxy) throw new ClaudeError('config', 'The dispatcher and proxy options need Node');
+  if (dangerouslyAllowBrowser) {
+    return fetchTransport({ ...options, headers: { 'anthropic-dangerous-direct-browser-access': 'true', ...headers } });
+  }
+  if (apiKey || authToken || Object.keys(headers).some((name) => /^x-api-key$/i.test(name))) {
+    throw new ClaudeError('config', 'Anyone can read a key in a browser: use a relay, or set dangerouslyAllowBrowser');
+  }
+  return fetchTransport(options);
+}
+
+/** A transport over `options.fetch`, or else the global one. */
+export function fetchTransport(options: TransportOptions): Transport {
+  return transportOver(
+    ({ url, headers }, body) => fetchParts(url.href, { method: 'POST', headers, body }, options.fetch),
+    options,
+  );
+}
+
+/** Fetches on subscription, and aborts on unsubscription. Follows no redirect, so no credential can travel on. */
+export function fetchParts(url: string, init: RequestInit, send: typeof fetch = fetch): Observable<ResponsePart> {
+  return new Observable((subscriber) => {
+    const controller = new AbortController();
+    const pump = async (): Promise<void> => {
+      const response = await send(url, { ...init, redirect: 'manual', signal: controller.signal });
+      // `fetch` has decoded the body already.
+      const headers = { ...Object.fromEntries(response.headers), 'content-encoding': 'identity' };
+      subscriber.next({ status: response.status, headers });
+      const sink = new WritableStream<Uint8Array>({ write: (chunk) => subscriber.next(chunk) });
+      await response.body?.pipeTo(sink, { signal: controller.signal });
+      subscriber.complete();
+    };
+    pump().catch((error: unknown) => subscriber.error(error));
+    return () => controller.abort();
+  });
+}

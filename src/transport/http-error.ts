@@ -1,0 +1,40 @@
+import { apiFacts, ClaudeError } from '../protocol/errors.js';
+import { tryParse } from '../protocol/messages.js';
+
+/** The status and the headers of a response. Header names are lower case. */
+export interface Head {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+}
+
+/** The error for a response that holds no reply: in the API's words if it has any, else in one short line. */
+export function httpError(head: Head, body: string): ClaudeError {
+  const { status, headers } = head;
+  const { message, ...facts } = apiFacts(tryParse(body));
+  const advice = headers['x-should-retry'];
+  const passing = advice ? advice === 'true' : [408, 409, 429].includes(status) || status >= 500;
+  const kind = message || status >= 400 ? 'api' : 'protocol';
+  return new ClaudeError(kind, message?.slice(0, 2000) ?? `HTTP ${status}: ${describe(head, body)}`, {
+    ...facts,
+    status,
+    requestId: headers['request-id'] ?? facts.requestId,
+    retryable: passing && facts.code !== 'enforced_spend_limit_reached',
+    retryAfterMs: retryAfterMs(headers),
+  });
+}
+
+function describe({ status, headers }: Head, body: string): string {
+  const { 'content-encoding': encoding = 'identity', 'content-type': contentType } = headers;
+  // A browser reports a redirect that it did not follow as status 0.
+  if (status === 0 || (status >= 300 && status < 400)) return 'a redirect, which is never followed; check the base URL';
+  if (encoding !== 'identity') return `a body in the ${encoding} encoding, which was not asked for`;
+  const start = body.slice(0, 4000);
+  const words = /<title>([^<]*)/i.exec(start)?.[1] ?? start.replace(/<[^<>]*>/g, ' ');
+  const excerpt = words.replace(/\s+/g, ' ').trim().slice(0, 120) || 'no explanation';
+  return status < 300 ? `expected a reply but got ${contentType ?? 'a body of no type'}: ${excerpt}` : excerpt;
+}
+
+function retryAfterMs({ 'retry-after-ms': ms, 'retry-after': after = '' }: Head['headers']): number | undefined {
+  const fromDate = /[a-z]/i.test(after) ? Date.parse(after) - Date.now() : 0;
+  return [Number(ms), Number(after) * 1000, fromDate].find((wait) => wait > 0);
+}

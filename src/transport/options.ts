@@ -1,0 +1,40 @@
+import type { Observable } from 'rxjs';
+import type { TransportEvent } from '../protocol/events.js';
+import type { MessageRequest } from '../protocol/messages.js';
+
+/** One attempt at one reply. Any function that emits the API's events is a transport. */
+export type Transport = (request: MessageRequest) => Observable<TransportEvent>;
+
+/** How much of a response is read before it is refused with an error of the kind `limit`. */
+export interface ResponseLimits {
+  /** Characters in one event. Default: 32 Mi. */
+  readonly maxEventSize?: number;
+  /** Bytes in one reply. Default: 128 MiB. */
+  readonly maxReplySize?: number;
+  /** Bytes in the body of an error. Default: 1 MiB. */
+  readonly maxErrorSize?: number;
+}
+
+/** Where requests go and how. Nothing is read from the environment. */
+export interface TransportOptions extends ResponseLimits {
+  /** Sent as `x-api-key`. */
+  readonly apiKey?: string;
+  /** Sent as `authorization: Bearer`. */
+  readonly authToken?: string;
+  /** May have a path prefix, and may end in `/` or `/v1`. Default: `https://api.anthropic.com`. */
+  readonly baseUrl?: string;
+  /** Added to ours, and win over them. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Names for the `anthropic-beta` header. */
+  readonly betas?: readonly string[];
+  /** The longest silence, before or after the headers. `0` waits for ever. Default: five minutes. */
+  readonly idleTimeoutMs?: number;
+  /** Sends the requests, in place of undici or the global `fetch`. */
+  readonly fetch?: typeof fetch;
+  /** Node only: an undici dispatcher of version 6, 7 or 8 that sends the requests. */
+  readonly dispatcher?: { request(options: never): Promise<unknown> };
+  /** Node only: the URL of an HTTP or HTTPS proxy to tunnel through. */
+  readonly proxy?: string;
+  /** Outside Node, a key is refused without this, since every visitor of a page can read it. */
+  readonly dangerouslyAllowBrowser?: boolean;
+}

@@ -1,0 +1,65 @@
+import { Observable } from 'rxjs';
+import type { Dispatcher } from 'undici';
+import { ClaudeError } from '../protocol/errors.js';
+import { connections, type Lease } from './connections.js';
+import { httpUrl } from './endpoint.js';
+import { transportOver, type Send } from './exchange.js';
+import { fetchTransport } from './fetch.js';
+import type { Transport, TransportOptions } from './options.js';
+
+/**
+ * A transport over undici. It keeps its connections for reuse, so make one and share it; idle ones never hold the
+ * process open. Throws a `ClaudeError` of the kind `config` on a bad option.
+ */
+export function createTransport(options: TransportOptions = {}): Transport {
+  const { dispatcher, fetch, proxy } = options;
+  if ([dispatcher, fetch, proxy].filter(Boolean).length > 1) {
+    throw new ClaudeError('config', 'Give only one of the dispatcher, fetch and proxy options');
+  }
+  if (fetch) return fetchTransport(options);
+  const lend = dispatcher
+    ? () => borrow(dispatcher as Dispatcher)
+    : connections(proxy ? httpUrl(proxy, 'proxy') : undefined);
+  return transportOver(sendOver(lend), options);
+}
+
+function borrow(dispatcher: Dispatcher): Lease {
+  const controller = new AbortController();
+  return {
+    request: (options) => dispatcher.request({ ...options, signal: controller.signal }),
+    release: (reusable) => reusable || controller.abort(),
+  };
+}
+
+function sendOver(lend: (origin: string) => Lease): Send {
+  return ({ url, headers }, body) =>
+    new Observable((subscriber) => {
+      const lease = lend(url.origin);
+      let ended = false;
+      const post = async (): Promise<void> => {
+        const response = await lease.request({
+          method: 'POST',
+          origin: url.origin,
+          path: url.pathname + url.search,
+          headers: { 'accept-encoding': 'identity', ...headers },
+          body,
+          // The transport's idle timeout is the only one.
+          headersTimeout: 0,
+          bodyTimeout: 0,
+        });
+        // The error listener stays on for good: a body that is destroyed without one is an uncaught exception.
+        response.body.on('error', (error) => subscriber.error(error));
+        const received = Object.entries(response.headers).map(([name, value]) => [name, String(value)] as const);
+        subscriber.next({ status: response.statusCode, headers: Object.fromEntries(received) });
+        response.body.on('data', (chunk: Uint8Array) => subscriber.next(chunk));
+        response.body.on('end', () => {
+          if (subscriber.closed) return;
+          // Released first, because completion is what starts the next request.
+          lease.release((ended = true));
+          subscriber.complete();
+        });
+      };
+      post().catch((error: unknown) => subscriber.error(error));
+      return () => ended || lease.release(false);
+    });
+}
