@@ -1,0 +1,52 @@
+import {
+  catchError,
+  defer,
+  distinctUntilChanged,
+  filter,
+  map,
+  of,
+  scan,
+  type MonoTypeOperatorFunction,
+  type OperatorFunction,
+} from 'rxjs';
+import { ClaudeError, messageOf } from '../protocol/errors.js';
+import { textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
+import { initialState, reduce, type State } from '../state/reduce.js';
+
+/** Keeps the events of the given types, and narrows to them. */
+export function ofType<Type extends ClaudeEvent['type']>(
+  ...types: Type[]
+): OperatorFunction<ClaudeEvent, EventOf<Type>> {
+  return filter((event): event is EventOf<Type> => types.includes(event.type as Type));
+}
+
+/** The text of the answer, piece by piece as it arrives. No piece is empty or ends in half a character. */
+export function text(): OperatorFunction<ClaudeEvent, string> {
+  return (event$) =>
+    defer(() => {
+      // A gateway that cuts text by UTF-16 units can leave the two halves of a character in two deltas.
+      let half = '';
+      return event$.pipe(
+        map((event) => {
+          if (event.type === 'message_start') half = '';
+          const piece = half + textOf(event);
+          half = (piece.charCodeAt(piece.length - 1) & 0xfc00) === 0xd800 ? piece.slice(-1) : '';
+          return half ? piece.slice(0, -1) : piece;
+        }),
+        filter(Boolean),
+      );
+    });
+}
+
+/** The state after each event that changes it, starting from `seed`. */
+export function accumulate(seed: State = initialState): OperatorFunction<ClaudeEvent, State> {
+  return (event$) => event$.pipe(scan<ClaudeEvent, State>(reduce, seed), distinctUntilChanged());
+}
+
+/** Ends with an `error` event in place of failing, so that the failure can reach a reducer or cross a relay. */
+export function errorsAsEvents(): MonoTypeOperatorFunction<ClaudeEvent> {
+  return catchError((thrown: unknown) => {
+    const error = thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', messageOf(thrown) || 'It failed');
+    return of<ClaudeEvent>({ type: 'error', error: error.toJSON() });
+  });
+}

@@ -1,0 +1,16 @@
+export { chat, type ChatOptions, type ChatRequest, type Prompt } from './conversation/chat.js';
+export { converse, type ConverseOptions } from './conversation/converse.js';
+export { accumulate, errorsAsEvents, ofType, text } from './conversation/operators.js';
+export { stream, type StreamOptions } from './conversation/stream.js';
+export { ClaudeError, type ErrorJson } from './protocol/errors.js';
+export type { ClaudeEvent, EventOf, ToolCall, TransportEvent } from './protocol/events.js';
+export type { ContentBlock, InputBlock, Message, MessageRequest, Turn, Usage } from './protocol/messages.js';
+export { lines } from './sse/lines.js';
+export { parseEvents } from './sse/parse-events.js';
+export { initialState, reduce, toMessages, type CallState, type State } from './state/reduce.js';
+export { localTime } from './tools/local-time.js';
+export { mcpTools } from './tools/mcp.js';
+export { defineTool, type Tool } from './tools/tool.js';
+export { createTransport } from './transport/fetch.js';
+export type { Transport, TransportOptions } from './transport/options.js';
+export { fromRelay } from './transport/relay.js';
