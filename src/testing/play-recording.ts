@@ -1,0 +1,19 @@
+import { concatMap, delay, from, identity, of, startWith, type Observable } from 'rxjs';
+import type { TransportEvent } from '../protocol/events.js';
+import type { Recording } from '../protocol/recording.js';
+import { readResponse, type ResponsePart } from '../transport/response.js';
+
+/**
+ * A parsed recording file as a turn for `scriptedTransport`: cold, with its real gaps, which are virtual under
+ * `TestScheduler`. It goes through the real parser, so a recorded error comes out as its `ClaudeError`.
+ */
+export function playRecording({ status, headers, chunks }: Recording): Observable<TransportEvent> {
+  const lowerCased = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+  return from(chunks).pipe(
+    concatMap(({ delay_ms, data }) =>
+      of(new TextEncoder().encode(data)).pipe(delay_ms > 0 ? delay(delay_ms) : identity),
+    ),
+    startWith<ResponsePart>({ status, headers: Object.fromEntries(lowerCased) }),
+    readResponse({}, identity),
+  );
+}
