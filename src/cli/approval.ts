@@ -1,0 +1,50 @@
+import { openSync } from 'node:fs';
+import { createInterface, type Interface } from 'node:readline';
+import { ReadStream, WriteStream } from 'node:tty';
+import type { ChatOptions, ToolCall } from '../node.js';
+import { endLine, harmless, note } from './screen.js';
+
+/** Asks about each call in turn, through the chat's `reader` or else the terminal itself. With neither, denies. */
+export function askOnTerminal(reader?: Interface): ChatOptions['approve'] {
+  const ask = async ({ name, input }: ToolCall, signal: AbortSignal): Promise<boolean> => {
+    if (signal.aborted) return false;
+    const terminal = reader ?? openTerminal();
+    if (!terminal) {
+      note(`claude-rx: Denied ${name}: there is no terminal to ask on.`);
+      return false;
+    }
+    const answer = await question(terminal, harmless(`Run ${name} ${JSON.stringify(input)}? [y/N] `), signal);
+    if (!reader) terminal.close();
+    return /^y(es)?$/i.test(answer.trim());
+  };
+  let last = Promise.resolve(false);
+  return (call, { signal }) => (last = last.then(() => ask(call, signal)).catch(() => false));
+}
+
+function question(terminal: Interface, query: string, signal: AbortSignal): Promise<string> {
+  endLine();
+  return new Promise((resolve) => {
+    const finish = (answer = ''): void => {
+      terminal.off('close', finish);
+      resolve(answer);
+    };
+    signal.addEventListener('abort', () => finish());
+    terminal.once('close', finish).question(query, { signal }, finish);
+  });
+}
+
+/** Stdin may be a pipe, and stderr a file, so the terminal is opened by name. */
+function openTerminal(): Interface | undefined {
+  const [inName, outName] =
+    process.platform === 'win32' ? ['\\\\.\\CONIN$', '\\\\.\\CONOUT$'] : ['/dev/tty', '/dev/tty'];
+  try {
+    const input = new ReadStream(openSync(inName, 'r+'));
+    const output = new WriteStream(openSync(outName, 'r+'));
+    return createInterface({ input, output, terminal: false }).once('close', () => {
+      input.destroy();
+      output.destroy();
+    });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,50 @@
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { wrongUse } from './failure.js';
+
+const ATTEMPTS = 5;
+
+/**
+ * Claims a history file until the process ends, or throws if a live run has it.
+ *
+ * Each run leaves a marker with its pid and then looks for others, so two can never both see none. One shared lock
+ * file would need a racy takeover after `kill -9`; a dead run's marker can simply be deleted.
+ */
+export async function claim(file: string): Promise<void> {
+  const marker = scratchPath(file, 'lock');
+  process.once('exit', () => rmSync(marker, { force: true }));
+  for (let attempt = 1; ; attempt++) {
+    writeFileSync(marker, '', { mode: 0o600 });
+    const rival = findRival(file);
+    if (!rival) return;
+    rmSync(marker);
+    if (attempt === ATTEMPTS) throw wrongUse(`${file} is in use by another run. If none is running, delete ${rival}.`);
+    // Two runs that start together both step back, so they must come again at different times.
+    await sleep(Math.random() * 50);
+  }
+}
+
+/** The name of this run's marker or temporary file beside `file`. */
+export function scratchPath(file: string, kind: 'lock' | 'tmp'): string {
+  return `${file}.claude-rx-${process.pid}.${kind}`;
+}
+
+function findRival(file: string): string | undefined {
+  for (const name of readdirSync(dirname(file))) {
+    const [, owner, pid] = /^(.*)\.claude-rx-(\d+)\.(?:lock|tmp)$/s.exec(name) ?? [];
+    if (owner !== basename(file) || Number(pid) === process.pid) continue;
+    const path = join(dirname(file), name);
+    if (isAlive(Number(pid))) return path;
+    rmSync(path, { force: true });
+  }
+  return undefined;
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}

@@ -1,0 +1,85 @@
+import { connect, fromEvent, ignoreElements, lastValueFrom, map, merge, of, tap, type Observable } from 'rxjs';
+import {
+  chat,
+  createTransport,
+  localTime,
+  ofType,
+  type ChatOptions,
+  type ClaudeEvent,
+  type Prompt,
+  type Tool,
+} from '../node.js';
+import { EXIT, outcomeOf, wrongUse } from './failure.js';
+import { count, type Flags } from './flags.js';
+import { readPrompt } from './prompt.js';
+import { toRequest, toTransportOptions } from './request.js';
+import { note } from './screen.js';
+import { keepWasmAsCompiled, warmUpClock } from './tuning.js';
+import { render } from './views.js';
+
+/** Does what the flags ask, and resolves to the exit code. What a plain run does not use is loaded on demand. */
+export async function run(flags: Flags): Promise<number> {
+  const { 'dry-run': dry, history: historyPath, attach } = flags;
+  const limits = { maxRetries: count(flags, 'retries', 0), maxTurns: count(flags, 'max-turns', 1) };
+  const where = toTransportOptions(flags);
+  const transport = createTransport(where);
+  const attachments = attach ? await (await import('./attachments.js')).readAttachments(attach) : [];
+  const interactive = !flags.words && !flags['no-stdin'] && !dry && process.stdin.isTTY;
+  const given = interactive ? '' : await readPrompt(flags);
+  // Opened after stdin has ended, so that two runs in one pipeline can share a history.
+  const history = historyPath ? await (await import('./history.js')).openHistory(historyPath, dry) : undefined;
+  const request = await toRequest(flags, history?.saved);
+  const options: ChatOptions = { ...limits, tools: await chooseTools(flags) };
+  const toPrompt = (text: string, at: number): Prompt =>
+    at === 0 && attachments.length > 0 ? [...attachments, { type: 'text', text }] : text;
+
+  if (dry) {
+    await (await import('./dry-run.js')).dryRun(where, request, options, toPrompt(given, 0));
+    return EXIT.complete;
+  }
+
+  const keyboard = interactive ? (await import('./keyboard.js')).openKeyboard() : undefined;
+  const approve = flags.approve ? (await import('./approval.js')).askOnTerminal(keyboard?.reader) : undefined;
+  const stop = keyboard?.stop$ ?? fromEvent(process, 'SIGINT');
+
+  const watch = (event$: Observable<ClaudeEvent>): Observable<number> => {
+    const effect$ = merge(
+      render(event$, flags),
+      history?.keep(event$, request) ?? [],
+      flags['no-tools'] ? [] : warmUpClock(event$),
+    );
+    const busy$ = event$.pipe(
+      ofType('turn_start', 'done', 'error'),
+      tap(({ type }) => keyboard?.setBusy(type === 'turn_start')),
+    );
+    return merge(effect$.pipe(ignoreElements()), outcomes(event$), busy$.pipe(ignoreElements()));
+  };
+
+  const code$ = (keyboard?.prompt$ ?? of(given)).pipe(
+    map(toPrompt),
+    chat(transport, request, { ...options, approve, stop }),
+    connect(watch),
+  );
+  const finished = lastValueFrom(code$, { defaultValue: EXIT.complete });
+  keepWasmAsCompiled();
+  const code = await finished;
+  return interactive ? EXIT.complete : code;
+}
+
+/** Says why a run fell short, and emits its exit code. */
+function outcomes(event$: Observable<ClaudeEvent>): Observable<number> {
+  let details: { explanation?: unknown } | null | undefined;
+  return event$.pipe(
+    tap((event) => event.type === 'turn_end' && (details = event.message.stop_details as typeof details)),
+    ofType('done', 'error'),
+    map((event) => outcomeOf(event, details?.explanation)),
+    tap(({ line }) => line && note(`claude-rx: ${line}`)),
+    map(({ code }) => code),
+  );
+}
+
+async function chooseTools({ tools: path, 'no-tools': none }: Flags): Promise<Tool[]> {
+  if (path && none) throw wrongUse('Give --tools or --no-tools, not both.');
+  const loaded = path ? await (await import('./tools.js')).loadTools(path) : [];
+  return none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
+}
