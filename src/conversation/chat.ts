@@ -63,7 +63,8 @@ export function chat(
         if ((typeof content === 'string' ? content.trim() : content).length === 0) {
           throw new ClaudeError('config', 'The prompt is empty');
         }
-        const { messages, ...fields } = continuing(request, state);
+        // Sent with every prompt, `compaction` would summarize for ever and never answer.
+ const { messages, ...fields } = continuing(opened ? { ...request, compaction: undefined } : request, state);
         return converse(transport, { ...fields, messages: [...messages, prompt] }, options);
       });
 

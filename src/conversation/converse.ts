@@ -52,7 +52,7 @@ export function converse(
     };
 
     const remember = tap<ClaudeEvent>((event) => {
-      if (event.type !== 'content_block_delta' && isLoopType(event.type)) state = advance(state, event, inPlace);
+      if (isLoopType(event.type)) state = advance(state, event, inPlace);
     });
 
     const turn$ = concat(start$, reply$).pipe(

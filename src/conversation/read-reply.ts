@@ -57,7 +57,8 @@ export function readReply(
 
     return defer(() => transport(request)).pipe(
       takeUntil(stop$.pipe(delay(LINGER_MS))),
-      filter(({ type }) => !stopped && (type === 'content_block_delta' || !isLoopType(type))),
+      // A server's own `done` or `response` must not pass for ours.
+ filter(({ type }, at) => !stopped && !isLoopType(type) && (type !== 'response' || at === 0)),
       tap(fold),
       connect((event$) =>
         merge(

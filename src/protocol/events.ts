@@ -86,7 +86,7 @@ export type ClaudeEvent = ApiEvent | ResponseEvent | LoopEvent;
 /** The event or events with the given `type`. */
 export type EventOf<Type extends ClaudeEvent['type']> = Extract<ClaudeEvent, { type: Type }>;
 
-/** Whether only the loop may emit an event of this type. A server's `done` must not pass for ours. */
+/** Whether events of this type come from the loop, and not from a transport. */
 export function isLoopType(type: string): boolean {
   return /^(turn_(start|end)|tool_(approval|start|progress|end)|retry|done)$/.test(type);
 }

@@ -10,7 +10,7 @@ export const localTime: Tool<{ timezone: string }> = {
     required: ['timezone'],
   },
   run({ timezone }) {
-    const parts = formatIn(timezone).formatToParts();
+    const parts = formatIn(timezone).formatToParts(Date.now());
     const now = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
     const offset = now.timeZoneName?.replace('GMT', '') || '+00:00';
     return `${now.year}-${now.month}-${now.day} ${now.hour}:${now.minute}:${now.second} ${offset} (${now.weekday})`;

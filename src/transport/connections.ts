@@ -26,7 +26,12 @@ export function connections(proxy?: URL): (origin: string) => Lease {
     const controller = new AbortController();
     const opened = open(origin, proxy, controller.signal);
     const lease: Lease = {
-      request: async (options) => request.call(await opened, options) as unknown as Promise<Dispatcher.ResponseData>,
+      request: async (options) => {
+        const dispatcher = await opened;
+        // A socket that is given an aborted signal connects all the same.
+        controller.signal.throwIfAborted();
+        return request.call(dispatcher, options) as unknown as Promise<Dispatcher.ResponseData>;
+      },
       release: (reusable) => {
         if (reusable) return void idle.push(lease);
         // A failure to open has already reached the caller through `request`.

@@ -4,7 +4,6 @@ import {
   connect,
   defer,
   EMPTY,
-  filter,
   ignoreElements,
   of,
   switchMap,
@@ -66,7 +65,6 @@ function readBody(
         lines(limits),
         parseEvents(limits),
         tap(() => (kept = undefined)),
-        filter(({ type }) => type !== 'response'),
       )
     : kept$.pipe(
         limitBytes(`The body of an HTTP ${status} response`, 'maxErrorSize', maxErrorSize),

@@ -1,0 +1,72 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { until } from './server.js';
+
+export const CLI = resolve(__dirname, '../../dist/claude-rx.cjs');
+export const KEY = 'sk-ant-dummy-0123456789';
+
+const cleanUps = [];
+afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
+
+/** A folder that lives for one test, with the given files in it. */
+export function folder(files = {}) {
+  const path = mkdtempSync(join(tmpdir(), 'claude-rx-'));
+  cleanUps.push(() => rmSync(path, { recursive: true, force: true }));
+  for (const [name, contents] of Object.entries(files)) writeFileSync(join(path, name), contents);
+  return path;
+}
+
+function start(command, args, url, { env = {}, cwd = undefined }) {
+  // Detached, so that it has no controlling terminal even when the tests do.
+  const child = spawn(command, args, {
+    cwd,
+    detached: true,
+    env: { PATH: process.env.PATH, ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: url, ...env },
+  });
+  cleanUps.push(() => child.kill('SIGKILL'));
+  const output = { stdout: '', stderr: '' };
+  child.stdin.on('error', () => undefined);
+  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
+  return { child, output, ended: once(child, 'close').then(([code]) => ({ code, ...output })) };
+}
+
+/** Starts the built client. `stdin: null` leaves its stdin open. */
+export function launch(url, args = [], { stdin = '', program = CLI, ...options } = {}) {
+  const running = start(process.execPath, [program, ...args], url, options);
+  if (stdin !== null) running.child.stdin.end(stdin);
+  return running;
+}
+
+export const cli = (url, args?, options?) => launch(url, args, options).ended;
+
+const COMMAND = `'${process.execPath}' '${CLI}'`;
+
+/** Runs a shell line in which `claude-rx` is the built client. */
+export const shell = (url, line, options = {}) =>
+  start('sh', ['-c', line.replaceAll('claude-rx', COMMAND)], url, options).ended;
+
+/** Node cannot open a pseudo-terminal, so these specs borrow util-linux's `script`. CI must have it. */
+export const describeOnTerminal =
+  process.env.CI || /util-linux/.test(spawnSync('script', ['--version']).stdout) ? describe : describe.skip;
+
+/** Runs a shell line on a real pseudo-terminal. `sees` waits for text that comes after what it last saw. */
+export function terminal(url, line, options = {}) {
+  const command = `stty cols 200 rows 24; ${line.replaceAll('claude-rx', `exec ${COMMAND}`)}`;
+  const { child, output, ended } = start('script', ['-qefc', command, '/dev/null'], url, options);
+  let from = 0;
+  return {
+    ended,
+    type: (keys) => child.stdin.write(keys),
+    sees: async (text) => {
+      await until(
+        () => output.stdout.includes(text, from),
+        () => `${text} in ${JSON.stringify(output.stdout.slice(from))}`,
+      );
+      from = output.stdout.indexOf(text, from) + text.length;
+    },
+  };
+}

@@ -1,0 +1,26 @@
+import { lastValueFrom, of, toArray } from 'rxjs';
+import { accumulate, chat, errorsAsEvents, fromRelay } from '../../src/index.js';
+import { apiError, reply, scriptedTransport } from '../../src/testing/index.js';
+import { collect, request } from '../support/marbles.js';
+import { failing, serve } from '../support/server.js';
+
+const lastState = (event$) => lastValueFrom(event$.pipe(errorsAsEvents(), accumulate()));
+const events = () => collect(of('a', 'b').pipe(chat(scriptedTransport(reply('One'), apiError(401)), request))).values;
+
+it("gives a page the server's own state, errors included", async () => {
+  const state = await lastState(fromRelay((await serve([events()])).url));
+  expect(state).toEqual(await lastState(of(...events())));
+  expect(state.error).toMatchObject({ kind: 'api', status: 401 });
+});
+
+it('forwards response events, and adds none of its own', async () => {
+  const upstream = [{ type: 'response', status: 200, requestId: 'upstream', rateLimits: {} }, ...events()];
+  expect(await lastValueFrom(fromRelay((await serve([upstream])).url).pipe(toArray()))).toEqual(upstream);
+});
+
+it.each([
+  ['ends in the middle of a run', events().slice(0, -1), { kind: 'truncated' }],
+  ['refuses', failing(403, 'Not yours'), { kind: 'api', status: 403, message: 'Not yours' }],
+])('fails when the relay %s', async (_, turn, error) =>
+  expect(await lastState(fromRelay((await serve([turn])).url))).toMatchObject({ busy: false, error }),
+);
