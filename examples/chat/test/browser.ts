@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium, type Browser, type Locator, type Page } from 'playwright-core';
+
+/** Launches the browser at `CHROMIUM_PATH`, or else the Chromium on the PATH. */
+export function launchBrowser(): Promise<Browser> {
+  const { CHROMIUM_PATH, PATH = '' } = process.env;
+  const candidates = PATH.split(delimiter).flatMap((folder) =>
+    ['chromium', 'chromium-browser'].map((name) => join(folder, name)),
+  );
+  const executablePath = CHROMIUM_PATH || candidates.find((path) => existsSync(path));
+  if (!executablePath) throw new Error('Install Chromium, or set CHROMIUM_PATH');
+  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+}
+
+/** Types a prompt and sends it. */
+export async function send(page: Page, prompt: string): Promise<void> {
+  await page.getByLabel('Prompt').fill(prompt);
+  await press(page, 'Send');
+}
+
+/** Clicks the button of this name, once there is one. */
+export function press(page: Page, name: string): Promise<void> {
+  return page.getByRole('button', { name, exact: true }).click();
+}
+
+/** Resolves once `text` is visible in `scope`, and rejects if it never is. */
+export function expectText(scope: Page | Locator, text: string | RegExp): Promise<void> {
+  return scope.getByText(text, { exact: true }).waitFor();
+}
+
+/** Resolves once no run is under way. */
+export function expectIdle(page: Page): Promise<void> {
+  return page.getByRole('button', { name: 'Stop' }).waitFor({ state: 'detached' });
+}
