@@ -64,7 +64,7 @@ export function chat(
           throw new ClaudeError('config', 'The prompt is empty');
         }
         // Sent with every prompt, `compaction` would summarize for ever and never answer.
- const { messages, ...fields } = continuing(opened ? { ...request, compaction: undefined } : request, state);
+        const { messages, ...fields } = continuing(opened ? { ...request, compaction: undefined } : request, state);
         return converse(transport, { ...fields, messages: [...messages, prompt] }, options);
       });
 

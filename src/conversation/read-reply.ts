@@ -58,7 +58,7 @@ export function readReply(
     return defer(() => transport(request)).pipe(
       takeUntil(stop$.pipe(delay(LINGER_MS))),
       // A server's own `done` or `response` must not pass for ours.
- filter(({ type }, at) => !stopped && !isLoopType(type) && (type !== 'response' || at === 0)),
+      filter(({ type }, at) => !stopped && !isLoopType(type) && (type !== 'response' || at === 0)),
       tap(fold),
       connect((event$) =>
         merge(

@@ -19,7 +19,7 @@ export function fromRelay(url: string, init: Omit<RequestInit, 'signal'> = {}): 
       // One response carries a whole chat, and the server has applied the limits of each reply.
       readResponse({ maxEventSize: Infinity, maxReplySize: Infinity }, identity),
       // The first event describes the relay's own response.
- filter((event, at): event is typeof event & ClaudeEvent => at > 0),
+      filter((event, at): event is typeof event & ClaudeEvent => at > 0),
       tap(({ type }: ClaudeEvent) => (settled = /^(done|error)$/.test(type) || (settled && type !== 'turn_start'))),
       concatWith(
         defer(() => {
