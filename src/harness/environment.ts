@@ -17,11 +17,15 @@ export function inheritedVariables(): NodeJS.ProcessEnv {
   return Object.fromEntries(kept);
 }
 
+let scratchRoot: string | undefined;
+
 /** Makes an empty folder that is removed when the harness exits. */
 export function scratchFolder(): string {
-  const dir = mkdtempSync(join(tmpdir(), 'claude-rx-harness-'));
-  process.once('exit', () => rmSync(dir, { recursive: true, force: true }));
-  return dir;
+  if (scratchRoot === undefined) {
+    const root = (scratchRoot = mkdtempSync(join(tmpdir(), 'claude-rx-harness-')));
+    process.once('exit', () => rmSync(root, { recursive: true, force: true }));
+  }
+  return mkdtempSync(join(scratchRoot, 'dir-'));
 }
 
 /** Saves the public half of a certificate, and gives the variables that make Node, Go and curl trust it. */

@@ -6,19 +6,26 @@ import { closeSignal, cutOff } from './serve.js';
 // These describe the bytes of the original connection, and a recording holds decoded text.
 const WIRE_HEADER = /^(connection|keep-alive|transfer-encoding|content-length|content-encoding)$/i;
 
+/** Marks a synthetic reply on the wire, so that a recording made of it is marked too. */
+export const SYNTHETIC_HEADER = 'x-synthetic';
+
 /** How a recording is paced. */
 export interface Pace {
   /** Divides every gap: 2 is twice as fast, and 0 leaves the gaps out. Default 1. */
   readonly speed?: number;
-  /** Awaited before each chunk, to hold a reply at a chosen place. */
-  readonly beforeChunk?: (data: string) => Promise<void> | undefined;
+  /** Writes each chunk in place of the server, to split it or to hold the reply after it. */
+  readonly deliver?: (data: string, response: ServerResponse) => Promise<void>;
 }
 
-/** Sends the headers at once and each chunk after its gap. Rejects if the client leaves during a gap. */
-export async function play(recording: Recording, response: ServerResponse, pace: Pace = {}): Promise<void> {
-  const { speed = 1, beforeChunk } = pace;
+/**
+ * Sends the headers at once and each chunk after its gap, and gives the `performance.now()` of the reply's end.
+ * Rejects if the client leaves during a gap.
+ */
+export async function play(recording: Recording, response: ServerResponse, pace: Pace = {}): Promise<number> {
+  const { speed = 1, deliver } = pace;
   const signal = closeSignal(response);
   const headers = Object.entries(recording.headers).filter(([name]) => !WIRE_HEADER.test(name));
+  if (recording.synthetic) headers.push([SYNTHETIC_HEADER, 'true']);
   response.writeHead(recording.status, Object.fromEntries(headers)).flushHeaders();
   // Gaps add up to deadlines, so that late timers do not stretch a long reply.
   let due = performance.now();
@@ -26,9 +33,12 @@ export async function play(recording: Recording, response: ServerResponse, pace:
     due += speed > 0 ? delay_ms / speed : 0;
     const wait = due - performance.now();
     if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
-    if (beforeChunk) await beforeChunk(data);
-    response.write(data);
+    if (deliver) await deliver(data, response);
+    else response.write(data);
   }
+  // Read before the last write, which may hand this core to the client.
+  const finishedAt = performance.now();
   if (recording.cut) cutOff(response);
   else response.end();
+  return finishedAt;
 }

@@ -3,7 +3,7 @@ import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { join } from 'node:path';
 import type { Recording } from '../protocol/recording.js';
 import { parseFile } from './files.js';
-import { isObject } from './json.js';
+import { isObject, tryParse, type JsonObject } from './json.js';
 
 /** Recordings by file name without `.json`, such as `turn1` or `error-401`, in the order of their numbers. */
 export type Recordings = ReadonlyMap<string, Recording>;
@@ -52,13 +52,35 @@ function demand(condition: boolean, complaint: string): asserts condition {
   if (!condition) throw new Error(complaint);
 }
 
-/** The whole body of a recording. */
-export function bodyOf({ chunks }: Pick<Recording, 'chunks'>): string {
+function bodyOf({ chunks }: Pick<Recording, 'chunks'>): string {
   return chunks.map(({ data }) => data).join('');
+}
+
+/** The events of a streamed recording, each of which the API writes on one `data` line. */
+export function eventsOf(recording: Pick<Recording, 'chunks'>): JsonObject[] {
+  return bodyOf(recording)
+    .split(/[\r\n]/)
+    .filter((line) => line.startsWith('data:'))
+    .map((line) => tryParse(line.slice('data:'.length)))
+    .filter(isObject);
+}
+
+/** What a client prints for these replies: the text of each, and a newline after each that has any. */
+export function printedText(replies: readonly Recording[]): string {
+  const textIn = ({ delta }: JsonObject): unknown => (isObject(delta) && delta.type === 'text_delta' ? delta.text : '');
+  return replies
+    .map((reply) => eventsOf(reply).map(textIn).join(''))
+    .map((text) => (text === '' || text.endsWith('\n') ? text : `${text}\n`))
+    .join('');
 }
 
 /** An error response in the API's format. */
 export function apiError(status: number, type: string, message: string): Recording {
   const data = JSON.stringify({ type: 'error', error: { type, message } });
   return { synthetic: true, status, headers: { 'content-type': 'application/json' }, chunks: [{ delay_ms: 0, data }] };
+}
+
+/** True when any of the recordings is marked as not coming from the API. */
+export function isSynthetic(recordings: Recordings): boolean {
+  return [...recordings.values()].some(({ synthetic }) => synthetic);
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Recording } from '../protocol/recording.js';
+import { isObject } from './json.js';
 import { messagesOf, textOf, toolResultsOf } from './messages.js';
-import { apiError, bodyOf, type Recordings } from './recordings.js';
+import { apiError, eventsOf, type Recordings } from './recordings.js';
 
 type Position = NonNullable<Recording['answers']>;
 
@@ -46,5 +47,5 @@ export function selector(recordings: Recordings): (body: unknown) => Recording {
 }
 
 function callsTool(recording: Recording): boolean {
-  return /"type"\s*:\s*"tool_use"/.test(bodyOf(recording));
+  return eventsOf(recording).some(({ content_block: block }) => isObject(block) && block.type === 'tool_use');
 }

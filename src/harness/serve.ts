@@ -18,7 +18,7 @@ export interface Server {
   readonly url: string;
   /** How many connections it has accepted so far. */
   connections(): number;
-  /** Stops listening and drops every open connection. */
+  /** Stops listening, drops every open connection and waits for the handlers to end. */
   close(): Promise<void>;
 }
 
@@ -33,11 +33,14 @@ export async function serve(
 ): Promise<Server> {
   const server = tls ? createSecureServer(tls) : createServer();
   const sockets = new Set<Socket>();
+  const pending = new Set<Promise<unknown>>();
   let accepted = 0;
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   server.headersTimeout = server.requestTimeout = 0;
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
-    handle(request, response).catch(() => response.destroy());
+    const handling = handle(request, response).catch(() => response.destroy());
+    pending.add(handling);
+    void handling.then(() => pending.delete(handling));
   });
   server.on('connection', (socket: Socket) => {
     accepted += 1;
@@ -47,11 +50,11 @@ export async function serve(
   return {
     url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`,
     connections: () => accepted,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        sockets.forEach((socket) => socket.destroy());
-      }),
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      sockets.forEach((socket) => socket.destroy());
+      await Promise.all([closed, ...pending]);
+    },
   };
 }
 

@@ -5,6 +5,11 @@ export function printable(text: string): string {
   );
 }
 
+/** `text` in quotation marks, cut short if it is long. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 160 ? `${text.slice(0, 160)}…` : text);
+}
+
 /** Writes one line about the harness itself to stderr. */
 export function say(message: string): void {
   process.stderr.write(`claude-rx-harness: ${printable(message)}\n`);

@@ -11,7 +11,7 @@ import { say } from '../terminal.js';
 export async function attend(server: Server, client: string[], variables: NodeJS.ProcessEnv = {}): Promise<number> {
   const [program, ...args] = client;
   try {
-    if (program !== undefined) return await run(program, args, { ...clientVariables(server.url), ...variables });
+    if (program !== undefined) return await run(program, args, { ...variables, ...clientVariables(server.url) });
     const stopped = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
     say('set ANTHROPIC_BASE_URL to the URL below and ANTHROPIC_API_KEY to any placeholder; Ctrl-C stops');
     process.stdout.write(`${server.url}\n`);

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { makeCertificate } from '../certificate.js';
 import { trustVariables } from '../environment.js';
-import { loadRecordings } from '../recordings.js';
+import { isSynthetic, loadRecordings } from '../recordings.js';
 import { startReplay } from '../replay.js';
 import { say } from '../terminal.js';
 import { folderOf, portOf, speedOf } from './arguments.js';
@@ -21,8 +21,7 @@ export async function replay(args: string[], client: string[]): Promise<number> 
   const trust = tls && trustVariables(tls);
   const server = await startReplay({ dir: recordings, tls, ...settings });
 
-  const isSynthetic = [...recordings.values()].some(({ synthetic }) => synthetic);
-  say(`this is a replay of ${isSynthetic ? 'synthetic ' : ''}recordings in ${dir}, not the live API`);
+  say(`this is a replay of ${isSynthetic(recordings) ? 'synthetic ' : ''}recordings in ${dir}, not the live API`);
   if (trust && client.length === 0) say(`the certificate to trust is ${trust.SSL_CERT_FILE}`);
   return attend(server, client, trust);
 }

@@ -1,0 +1,19 @@
+import { parseArgs } from 'node:util';
+import { startRecorder } from '../record/proxy.js';
+import { upstreamOf } from '../record/upstream.js';
+import { say } from '../terminal.js';
+import { folderOf, portOf } from './arguments.js';
+import { attend } from './attend.js';
+
+/** `record DIR [-- CLIENT…]`: saves what the upstream answers. */
+export async function record(args: string[], client: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({ args, allowPositionals: true, options: { port: { type: 'string' } } });
+  const dir = folderOf(positionals);
+  const port = portOf(values.port);
+  const upstream = upstreamOf(process.env);
+  const server = await startRecorder({ dir, port, ...upstream, report: say });
+  say(`recording ${upstream.endpoint.origin} into ${dir}`);
+  // The key may also be exported under another name.
+  const copies = Object.keys(process.env).filter((name) => process.env[name]?.trim() === upstream.key);
+  return attend(server, client, Object.fromEntries(copies.map((name) => [name, undefined])));
+}

@@ -1,0 +1,41 @@
+import { Agent, request as plainRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import { Agent as SecureAgent, request as secureRequest } from 'node:https';
+
+/** The API that `record` talks to. */
+export interface Upstream {
+  readonly endpoint: URL;
+  readonly key: string;
+}
+
+/** Reads the upstream from `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. Its errors repeat neither value. */
+export function upstreamOf(env: NodeJS.ProcessEnv): Upstream {
+  const key = env.ANTHROPIC_API_KEY?.trim();
+  if (!key) throw new Error('set ANTHROPIC_API_KEY to the key to record with');
+  if (!/^[!-~]+$/.test(key)) throw new Error('ANTHROPIC_API_KEY holds a character that no key has: paste it again');
+  const base = env.ANTHROPIC_BASE_URL?.trim() || 'https://api.anthropic.com';
+  if (!/^https?:\/\//i.test(base) || !URL.canParse(base)) {
+    throw new Error('set ANTHROPIC_BASE_URL to an http:// or https:// URL, or unset it');
+  }
+  const endpoint = new URL(base);
+  endpoint.pathname = `${endpoint.pathname.replace(/(\/v1)?\/*$/, '')}/v1/messages`;
+  return { endpoint, key };
+}
+
+/** A pool of connections to an endpoint. */
+export function agentFor({ protocol }: URL): Agent {
+  return protocol === 'https:' ? new SecureAgent({ keepAlive: true }) : new Agent({ keepAlive: true });
+}
+
+/** Posts `body` and gives the response once its headers are in. Follows no redirect, so the key goes nowhere else. */
+export function post(
+  url: URL,
+  body: Buffer,
+  options: { headers: OutgoingHttpHeaders; agent: Agent; signal: AbortSignal },
+): Promise<IncomingMessage> {
+  const request = url.protocol === 'https:' ? secureRequest : plainRequest;
+  return new Promise((resolve, reject) => {
+    request(url, { method: 'POST', ...options }, resolve)
+      .on('error', reject)
+      .end(body);
+  });
+}
