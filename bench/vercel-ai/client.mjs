@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createAnthropic } from '@ai-sdk/anthropic';
-import { isLoopFinished, streamText, tool } from 'ai';
+import { isLoopFinished, streamText, tool, TypeValidationError } from 'ai';
 import { z } from 'zod';
 
 const anthropic = createAnthropic({ baseURL: `${process.env.ANTHROPIC_BASE_URL || 'https://api.anthropic.com'}/v1` });
@@ -18,6 +18,8 @@ const result = streamText({
   },
   stopWhen: isLoopFinished(),
   onError({ error }) {
+    // This is how the SDK reports an event that it does not know, which the specification allows anywhere.
+    if (TypeValidationError.isInstance(error)) return;
     console.error(error.message);
     process.exitCode = 1;
   },

@@ -53,7 +53,9 @@ function promptFault({ text }: Evidence): string | undefined {
   const body = text.exchanges[0]?.body;
   if (body === undefined) return 'a prompt with quotes and control characters made a body that is not JSON in UTF-8';
   const sent = textOf(messagesOf(body).find(({ role }) => role === 'user'));
-  return difference('the prompt', sent.trim(), PROMPT);
+  // A client may tidy line ends, as it may drop the newline that `echo` adds.
+  const tidy = (prompt: string): string => prompt.trim().replaceAll('\r\n', '\n');
+  return difference('the prompt', tidy(sent), tidy(PROMPT));
 }
 
 function requestFault({ text, tools }: Evidence): string | undefined {

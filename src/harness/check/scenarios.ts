@@ -8,7 +8,8 @@ import { runTrial, type Trial } from '../trial.js';
 import { script, type Block } from './script.js';
 
 /** A prompt that breaks careless quoting, in JSON and in a shell. */
-export const PROMPT = 'Say "naïve", 日本語 and 🙂.\n\tKeep C:\\new, $HOME, `id`, 100%s, * and \u0001\r\n\nas they are.';
+export const PROMPT =
+  'Say "naïve", 日本語 and 🙂.\n\tKeep C:\\new, $HOME, `id`, 100%s, * and \u0001\r, \r\n\nas they are.';
 
 const ANSWER = 'Here it is: "naïve", 日本語, 🙂, mañana 🚀.\n\n\tC:\\new & 100%s} stay as they are.';
 
