@@ -79,6 +79,16 @@ it.each([() => true, async () => true, () => NEVER.pipe(startWith(true))])(
   async (approve) => expect((await exchange({ run: () => 'ran' }, { approve })).result).toEqual({ content: 'ran' }),
 );
 
+it('announces an approval only while it waits for one', () =>
+  marbles(({ cold, expectObservable }) => {
+    const transport = scriptedTransport(reply(toolCall('safe'), toolCall('risky')), reply('Done'));
+    const tools = ['safe', 'risky'].map((name) => ({ name, run: () => name }));
+    const approve = ({ name }) => name === 'safe' || cold('9ms y', { y: true });
+    const event$ = converse(transport, request, { tools, approve }).pipe(outline('tool_approval', 'tool_start'));
+    const labels = { a: 'tool_start safe', b: 'tool_approval risky', c: 'tool_start risky' };
+    expectObservable(event$).toBe('(ab) 5ms (c|)', labels);
+  }));
+
 it('echoes the input as the model wrote it, whatever the tool does to it', async () => {
   const { echoed } = await exchange({ run: (input) => input.list.pop() }, { part: toolCall('t', { list: [1] }) });
   expect(echoed.input).toEqual({ list: [1] });

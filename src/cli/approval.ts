@@ -1,6 +1,5 @@
 import { openSync } from 'node:fs';
-import { createInterface, type Interface } from 'node:readline';
-import { ReadStream, WriteStream } from 'node:tty';
+import type { Interface } from 'node:readline';
 import type { ChatOptions, ToolCall } from '../node.js';
 import { endLine, harmless, note } from './screen.js';
 
@@ -35,6 +34,9 @@ function question(terminal: Interface, query: string, signal: AbortSignal): Prom
 
 /** Stdin may be a pipe, and stderr a file, so the terminal is opened by name. */
 function openTerminal(): Interface | undefined {
+  // Not imported, because a plain run would pay for loading them.
+  const { createInterface } = process.getBuiltinModule('node:readline');
+  const { ReadStream, WriteStream } = process.getBuiltinModule('node:tty');
   const [inName, outName] =
     process.platform === 'win32' ? ['\\\\.\\CONIN$', '\\\\.\\CONOUT$'] : ['/dev/tty', '/dev/tty'];
   try {

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { firstValueFrom, timer } from 'rxjs';
 import { wrongUse } from './failure.js';
 
 const ATTEMPTS = 5;
@@ -21,7 +21,7 @@ export async function claim(file: string): Promise<void> {
     rmSync(marker);
     if (attempt === ATTEMPTS) throw wrongUse(`${file} is in use by another run. If none is running, delete ${rival}.`);
     // Two runs that start together both step back, so they must come again at different times.
-    await sleep(Math.random() * 50);
+    await firstValueFrom(timer(Math.random() * 50));
   }
 }
 

@@ -1,4 +1,4 @@
-import { createInterface, type Interface, type Key } from 'node:readline';
+import type { Interface, Key } from 'node:readline';
 import { debounceTime, endWith, filter, fromEvent, map, merge, takeUntil, tap, type Observable } from 'rxjs';
 import { endLine, note } from './screen.js';
 
@@ -19,6 +19,8 @@ const [MARK_PASTES, UNMARK_PASTES] = ['\x1b[?2004h', '\x1b[?2004l'];
 
 /** Takes over the terminal. It stays raw during replies too, so that Ctrl-C does not kill the processes of tools. */
 export function openKeyboard(): Keyboard {
+  // Not imported, because a plain run would pay for loading it.
+  const { createInterface } = process.getBuiltinModule('node:readline');
   const reader = createInterface({ input: process.stdin, output: process.stderr, prompt: '' });
   const pending: string[] = [];
   let [busy, closed, pasting, entered] = [false, false, false, false];

@@ -9,37 +9,43 @@ import {
   type Prompt,
   type Tool,
 } from '../node.js';
+import { askOnTerminal } from './approval.js';
+import { readAttachments } from './attachments.js';
+import { dryRun } from './dry-run.js';
 import { EXIT, outcomeOf, wrongUse } from './failure.js';
 import { count, type Flags } from './flags.js';
+import { openHistory } from './history.js';
+import { openKeyboard } from './keyboard.js';
 import { readPrompt } from './prompt.js';
 import { toRequest, toTransportOptions } from './request.js';
 import { note } from './screen.js';
-import { keepWasmAsCompiled, warmUpClock } from './tuning.js';
+import { loadTools } from './tools.js';
+import { compileWasmLightly, warmUpClock } from './tuning.js';
 import { render } from './views.js';
 
-/** Does what the flags ask, and resolves to the exit code. What a plain run does not use is loaded on demand. */
+/** Does what the flags ask, and resolves to the exit code. */
 export async function run(flags: Flags): Promise<number> {
   const { 'dry-run': dry, history: historyPath, attach } = flags;
   const limits = { maxRetries: count(flags, 'retries', 0), maxTurns: count(flags, 'max-turns', 1) };
   const where = toTransportOptions(flags);
   const transport = createTransport(where);
-  const attachments = attach ? await (await import('./attachments.js')).readAttachments(attach) : [];
+  const attachments = attach ? await readAttachments(attach) : [];
   const interactive = !flags.words && !flags['no-stdin'] && !dry && process.stdin.isTTY;
   const given = interactive ? '' : await readPrompt(flags);
   // Opened after stdin has ended, so that two runs in one pipeline can share a history.
-  const history = historyPath ? await (await import('./history.js')).openHistory(historyPath, dry) : undefined;
+  const history = historyPath ? await openHistory(historyPath, dry) : undefined;
   const request = await toRequest(flags, history?.saved);
   const options: ChatOptions = { ...limits, tools: await chooseTools(flags) };
   const toPrompt = (text: string, at: number): Prompt =>
     at === 0 && attachments.length > 0 ? [...attachments, { type: 'text', text }] : text;
 
   if (dry) {
-    await (await import('./dry-run.js')).dryRun(where, request, options, toPrompt(given, 0));
+    await dryRun(where, request, options, toPrompt(given, 0));
     return EXIT.complete;
   }
 
-  const keyboard = interactive ? (await import('./keyboard.js')).openKeyboard() : undefined;
-  const approve = flags.approve ? (await import('./approval.js')).askOnTerminal(keyboard?.reader) : undefined;
+  const keyboard = interactive ? openKeyboard() : undefined;
+  const approve = flags.approve ? askOnTerminal(keyboard?.reader) : undefined;
   const stop = keyboard?.stop$ ?? fromEvent(process, 'SIGINT');
 
   const watch = (event$: Observable<ClaudeEvent>): Observable<number> => {
@@ -61,7 +67,7 @@ export async function run(flags: Flags): Promise<number> {
     connect(watch),
   );
   const finished = lastValueFrom(code$, { defaultValue: EXIT.complete });
-  keepWasmAsCompiled();
+  compileWasmLightly();
   const code = await finished;
   return interactive ? EXIT.complete : code;
 }
@@ -80,6 +86,6 @@ function outcomes(event$: Observable<ClaudeEvent>): Observable<number> {
 
 async function chooseTools({ tools: path, 'no-tools': none }: Flags): Promise<Tool[]> {
   if (path && none) throw wrongUse('Give --tools or --no-tools, not both.');
-  const loaded = path ? await (await import('./tools.js')).loadTools(path) : [];
+  const loaded = path ? await loadTools(path) : [];
   return none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
 }

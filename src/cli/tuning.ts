@@ -1,20 +1,19 @@
 import { setFlagsFromString } from 'node:v8';
-import { filter, race, take, tap, timer, type Observable } from 'rxjs';
-import { localTime, type ClaudeEvent } from '../node.js';
+import { race, take, tap, timer, type Observable } from 'rxjs';
+import { localTime, ofType, type ClaudeEvent } from '../node.js';
 
 /**
- * V8 would recompile undici's WebAssembly parser in the background, at a cost in memory and at exit that one
- * conversation never earns back. Call this last: a built-in module that loads after a flag changes loses its code cache.
+ * V8 would check all of undici's WebAssembly parser before its first use, and recompile it in the background, at a
+ * cost in time and memory that one conversation never earns back. Call this once the first request is under way: a
+ * built-in module that loads after a flag changes, as node:tls would, loses its code cache.
  */
-export function keepWasmAsCompiled(): void {
-  setFlagsFromString('--no-wasm-dynamic-tiering');
-  setFlagsFromString('--no-wasm-tier-up');
+export function compileWasmLightly(): void {
+  process.nextTick(setFlagsFromString, '--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up');
 }
 
 /** The first `Intl.DateTimeFormat` takes some 20 ms to load its data. This pays that while the model is thinking. */
 export function warmUpClock(event$: Observable<ClaudeEvent>): Observable<unknown> {
-  const sent$ = race(event$.pipe(filter(({ type }) => type === 'response')), timer(100));
-  return sent$.pipe(
+  return race(event$.pipe(ofType('response')), timer(100)).pipe(
     take(1),
     tap(() => localTime.run({ timezone: 'UTC' }, { signal: new AbortController().signal })),
   );

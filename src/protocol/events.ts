@@ -86,9 +86,11 @@ export type ClaudeEvent = ApiEvent | ResponseEvent | LoopEvent;
 /** The event or events with the given `type`. */
 export type EventOf<Type extends ClaudeEvent['type']> = Extract<ClaudeEvent, { type: Type }>;
 
+const LOOP_TYPES = new Set('turn_start retry turn_end tool_approval tool_start tool_progress tool_end done'.split(' '));
+
 /** Whether events of this type come from the loop, and not from a transport. */
 export function isLoopType(type: string): boolean {
-  return /^(turn_(start|end)|tool_(approval|start|progress|end)|retry|done)$/.test(type);
+  return LOOP_TYPES.has(type);
 }
 
 /** The answer text that an event adds. Gateways also put text in start events, so deltas alone would lose it. */

@@ -5,6 +5,7 @@ import {
   defaultIfEmpty,
   defer,
   delayWhen,
+  EMPTY,
   from,
   isObservable,
   last,
@@ -43,15 +44,18 @@ export function runCall(block: ToolUseBlock, tool: Tool, approve: Approve | unde
         report(block, () => tool.run(input, context)),
       );
 
-    const askThenRun = (ask: Approve, input: unknown): Observable<ClaudeEvent> =>
-      concat(
-        of<ClaudeEvent>({ type: 'tool_approval', ...call }),
-        valuesOf(() => ask(call, context)).pipe(
-          take(1),
-          defaultIfEmpty(false),
-          switchMap((answer) => (answer === true ? run(input) : failCall(block, 'The user denied this call.'))),
-        ),
+    const askThenRun = (ask: Approve, input: unknown): Observable<ClaudeEvent> => {
+      let answered = false;
+      const outcome$ = valuesOf(() => ask(call, context)).pipe(
+        take(1),
+        defaultIfEmpty(false),
+        tap(() => (answered = true)),
+        switchMap((answer) => (answer === true ? run(input) : failCall(block, 'The user denied this call.'))),
       );
+      // Only a call that has to wait is announced, so that a view never flashes a question that is already settled.
+      const waiting$ = defer(() => (answered ? EMPTY : of<ClaudeEvent>({ type: 'tool_approval', ...call })));
+      return merge(outcome$, waiting$);
+    };
 
     return (valuesOf(() => validate(tool, block.input)) as Observable<Validation>).pipe(
       switchMap((checked) => {

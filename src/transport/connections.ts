@@ -11,8 +11,12 @@ export interface Lease {
   readonly release: (reusable: boolean) => void;
 }
 
-/** undici's default of four seconds would make every slow tool cost a handshake. */
-const KEEP_ALIVE_MS = 120_000;
+const SETTINGS = {
+  // undici's default of four seconds would make every slow tool cost a handshake.
+  keepAliveTimeout: 120_000,
+  // Node's own default. Stated here, it spares the one-file build from loading node:http.
+  maxHeaderSize: 16_384,
+};
 
 /**
  * Lends out connections to one origin. undici's own pool cannot abort a socket that is still connecting, and opens a
@@ -45,14 +49,14 @@ export function connections(proxy?: URL): (origin: string) => Lease {
 
 async function open(origin: string, proxy: URL | undefined, signal: AbortSignal): Promise<Dispatcher> {
   const socketOptions = { signal } as object;
-  if (!proxy) return new Client(origin, { keepAliveTimeout: KEEP_ALIVE_MS, connect: socketOptions });
+  if (!proxy) return new Client(origin, { ...SETTINGS, connect: socketOptions });
   const { default: ProxyAgent } = await import('undici/lib/dispatcher/proxy-agent.js');
   const { default: connect } = await import('undici/lib/api/api-connect.js');
   return new ProxyAgent({
     uri: proxy.href,
     connections: 1,
-    keepAliveTimeout: KEEP_ALIVE_MS,
-    proxyTls: socketOptions,
-    clientFactory: (url, options) => Object.assign(new Client(url, options), { connect }),
+    ...SETTINGS,
+ proxyTls: socketOptions,
+    clientFactory: (url, options) => Object.assign(new Client(url, { ...SETTINGS, ...options }), { connect }),
   });
 }

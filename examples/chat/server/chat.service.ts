@@ -54,8 +54,7 @@ export class ChatService {
         { model: this.settings.model, max_tokens: 4096, system: 'Answer in plain text, without Markdown.' },
         { tools: TOOLS, approve: (call) => !needsApproval(call) || ask(call), stop: stop$, whenBusy: 'interrupt' },
       ),
-      // A call that is approved at once would flash a prompt on the page.
-      filter((event) => event.type !== 'tool_approval' || needsApproval(event)),
+      
     );
   }
 }

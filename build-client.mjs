@@ -1,0 +1,70 @@
+// Builds dist/claude-rx.cjs. Start-up is mostly V8 parsing this file, so each step here gives it less to parse.
+import { build, transform } from 'esbuild';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+
+const require = createRequire(import.meta.url);
+const { ERROR, TYPE } = require('undici/lib/llhttp/constants.js');
+
+const unused = (feature) => `function () { throw new Error('${feature} is not part of this build'); }`;
+
+/** What stands in for the modules that undici requires at once. Read these against undici's source when it is raised. */
+const STAND_INS = {
+  // Reached only by an option, a proxy scheme or a body type that the client never gives.
+  './client-h2.js': unused('HTTP/2'),
+  './socks5-proxy-agent': unused('SOCKS'),
+  '../web/fetch/body.js': `{ extractBody: ${unused('FormData')} }`,
+  // Read for a default that the client overrides, and to recognise a stream that it never sends.
+  'node:http': '{}',
+  // Every assertion is still checked. Only one that fails needs the module.
+  'node:assert': `(holds, ...rest) => holds || process.getBuiltinModule('node:assert')(holds, ...rest)`,
+  // The two tables that the parser reads, out of thirty that are computed on loading.
+  '../llhttp/constants.js': JSON.stringify({ ERROR, TYPE }),
+};
+
+const standIns = {
+  name: 'stand-ins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ path, importer }) =>
+      path in STAND_INS && /node_modules.undici/.test(importer) ? { path, namespace: 'stand-in' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({
+      contents: `module.exports = ${STAND_INS[path]}`,
+    }));
+  },
+};
+
+/** V8 parses a function twice, to skip it and then to run it, unless brackets say that it is about to run. */
+function compileModulesAtOnce(bundle) {
+  const wrapper = /^(var \w+ = __commonJS\(\{\n {2}"[^"]+")(\(.*?\n {2}\})(?=\n\}\);)/gms;
+  const forProxies = /proxy|pool|agent|queue|api-connect|abort-signal/;
+  return bundle.replace(wrapper, (whole, head, body) => (forProxies.test(head) ? whole : `${head}: (function${body})`));
+}
+
+// The client is copied around alone, so it carries the notices of what is bundled into it.
+const notices = ['node_modules/undici/LICENSE', 'node_modules/tslib/CopyrightNotice.txt', 'LICENSE']
+  .map((file) => readFileSync(file, 'utf8').replace(/\/\*+|\*+\//g, ''))
+  .concat(
+    'Includes RxJS, Copyright (c) 2015-2018 Google, Inc., Netflix, Inc., Microsoft Corp. and contributors,',
+    'under the Apache License 2.0: https://www.apache.org/licenses/LICENSE-2.0',
+  );
+
+const { outputFiles } = await build({
+  entryPoints: ['src/cli/main.ts'],
+  bundle: true,
+  write: false,
+  platform: 'node',
+  target: 'node20',
+  format: 'cjs',
+  define: { VERSION: JSON.stringify(require('./package.json').version) },
+  // Only the ES-module build of rxjs can be shaken down to the operators in use.
+  alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
+  plugins: [standIns],
+});
+const { code } = await transform(compileModulesAtOnce(outputFiles[0].text), {
+  minify: true,
+  target: 'node20',
+  format: 'cjs',
+  legalComments: 'none',
+});
+writeFileSync('dist/claude-rx.cjs', `#!/usr/bin/env node\n${code}/*\n${notices.join('\n')}\n*/\n`, { mode: 0o755 });
