@@ -8,50 +8,60 @@ const LASTING = /^(invalid_request|authentication|billing|permission|not_found|r
 
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
 export function checkEvent(event: TransportEvent, draft: Draft | undefined, maxInputDepth: number): void {
-  const demand = (holds: unknown): void => {
-    if (!holds) throw new ClaudeError('protocol', `The server sent a ${event.type} that is malformed or out of order`);
-  };
-  const demandDepth = (depth: number): void => {
-    if (depth > maxInputDepth) throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
-  };
-  const demandBlock = (block: unknown): void => {
-    const { type, id, name, text, input } = isObject(block) ? block : {};
-    demand(
-      isString(type) &&
-        (type === 'tool_use' ? isString(id) && isString(name) : type !== 'text' || isString(text ?? '')),
-    );
-    demandDepth(valueDepth(input, maxInputDepth));
-  };
-  // Measured in the text, because parsing very deep JSON takes far more memory than its size.
-  const demandClosable = (open: Draft['open'][number]): void => demandDepth(open ? textDepth(open.json) : 0);
+  if (event.type === 'error') {
+    const { message = 'The server reported an error', ...facts } = apiFacts(event);
+    throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
+  }
+  if (!fits(event, draft)) {
+    throw new ClaudeError('protocol', `The server sent a ${event.type} that is malformed or out of order`);
+  }
+  if (inputDepth(event, draft, maxInputDepth) > maxInputDepth) {
+    throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
+  }
+}
 
+function fits(event: TransportEvent, draft: Draft | undefined): unknown {
   switch (event.type) {
-    case 'error': {
-      const { message = 'The server reported an error', ...facts } = apiFacts(event);
-      throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
-    }
-    case 'message_start':
-      demand(!draft && isObject(event.message) && Array.isArray(event.message.content ?? []));
-      return event.message.content?.forEach(demandBlock);
-    case 'content_block_start':
-      demand(draft);
-      demandClosable(draft?.open[event.index]);
-      return demandBlock(event.content_block);
     case 'content_block_delta': {
       const { index, delta } = event;
-      const open = draft?.open[index];
-      demand(open && isObject(delta));
-      if (delta.type === 'text_delta') demand(isString(delta.text));
-      if (delta.type === 'input_json_delta') demand(isString(delta.partial_json));
-      return;
+      if (!draft?.open[index] || !isObject(delta)) return false;
+      if (delta.type === 'text_delta') return isString(delta.text);
+      return delta.type !== 'input_json_delta' || isString(delta.partial_json);
     }
-    case 'content_block_stop':
-      return demandClosable(draft?.open[event.index]);
+    case 'message_start': {
+      const content: unknown = isObject(event.message) && (event.message.content ?? []);
+      return !draft && Array.isArray(content) && content.every(isBlock);
+    }
+    case 'content_block_start':
+      return draft && isBlock(event.content_block);
     case 'message_delta':
-      return demand(draft);
     case 'message_stop':
-      demand(draft);
-      return Object.values(draft?.open ?? {}).forEach(demandClosable);
+      return draft;
+    default:
+      return true;
+  }
+}
+
+function isBlock(block: unknown): boolean {
+  if (!isObject(block)) return false;
+  const { type, id, name, text } = block;
+  if (type === 'tool_use') return isString(id) && isString(name);
+  return isString(type) && (type !== 'text' || isString(text ?? ''));
+}
+
+/** The deepest nesting among the inputs that `event` brings whole or closes. */
+function inputDepth(event: TransportEvent, draft: Draft | undefined, limit: number): number {
+  switch (event.type) {
+    case 'message_start':
+      return valueDepth((event.message.content ?? []).map(({ input }) => input), limit + 1) - 1;
+    case 'content_block_start':
+      return Math.max(valueDepth(event.content_block.input, limit), textDepth(draft?.open[event.index]?.json));
+    case 'content_block_stop':
+      return textDepth(draft?.open[event.index]?.json);
+    case 'message_stop':
+      return Object.values(draft?.open ?? {}).reduce((most, open) => Math.max(most, textDepth(open?.json)), 0);
+    default:
+      return 0;
   }
 }
 
@@ -63,7 +73,8 @@ function valueDepth(value: unknown, limit: number): number {
   return 1 + Object.values(value).reduce((most: number, member) => Math.max(most, valueDepth(member, limit - 1)), 0);
 }
 
-function textDepth(json: string): number {
+/** Measured in the text, because parsing very deep JSON takes far more memory than its size. */
+function textDepth(json = ''): number {
   let deepest = 0;
   for (let at = 0, depth = 0, quoted = false; at < json.length; at++) {
     const char = json[at];
