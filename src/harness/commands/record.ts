@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { startRecorder } from '../record/proxy.js';
+import { redact } from '../record/redact.js';
 import { upstreamOf } from '../record/upstream.js';
 import { say } from '../terminal.js';
 import { folderOf, portOf } from './arguments.js';
@@ -13,7 +14,8 @@ export async function record(args: string[], client: string[]): Promise<number> 
   const upstream = upstreamOf(process.env);
   const server = await startRecorder({ dir, port, ...upstream, report: say });
   say(`recording ${upstream.endpoint.origin} into ${dir}`);
-  // The key may also be exported under another name.
-  const copies = Object.keys(process.env).filter((name) => process.env[name]?.trim() === upstream.key);
+  // The key may also be exported under another name, or inside a longer value such as a header.
+  const holdsKey = (value = ''): boolean => value.trim() === upstream.key || redact(value, upstream.key) !== value;
+  const copies = Object.keys(process.env).filter((name) => holdsKey(process.env[name]));
   return attend(server, client, Object.fromEntries(copies.map((name) => [name, undefined])));
 }
