@@ -1,7 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
 import { parseFile } from '../files.js';
+
+const KEYS = ['NAME', 'KIND', 'ROLE', 'ARTIFACT', 'RUNTIME', 'SOURCE', 'TOOLCHAIN', 'BUILD'] as const;
+type Key = (typeof KEYS)[number];
+
+const SETTING = /^(?:export\s+)?(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"'#].*?))?(?:\s+#.*)?$/;
 
 const ROLES = ['floor', 'sdk', 'limit'] as const;
 
@@ -34,14 +38,14 @@ export function loadContenders(root: string, only?: readonly string[]): Contende
 }
 
 function parseMeta(text: string): Omit<Contender, 'id' | 'dir'> {
-  // Line by line, because Node 20 lets a stray line or an empty value swallow the line after it.
-  const lines = text.split(/[\r\n]+/).map((line) => line.trim());
-  const settings = lines.filter((line) => line !== '' && !line.startsWith('#'));
-  const stray = settings.find((line) => !/^(export )?\w+\s*=/.test(line));
-  if (stray) throw new Error(`expected NAME=value, not: ${stray}`);
-  const meta = Object.assign({}, ...settings.map((line) => parseEnv(line))) as NodeJS.Dict<string>;
-
-  const words = (name: string): string[] => meta[name]?.match(/\S+/g) ?? [];
+  const meta = parseSettings(text);
+  const words = (key: Key): string[] => meta[key]?.match(/\S+/g) ?? [];
+  const programs = (key: Key): string[] => {
+    const requirements = meta[key]?.replace(/\s*>=\s*/g, '>=').match(/\S+/g) ?? [];
+    const wrong = requirements.find((word) => !/^[^<>=,]+(>=\d+(\.\d+)*)?$/.test(word));
+    if (wrong) throw new Error(`${key} takes programs such as node or node>=22, not ${wrong}`);
+    return requirements;
+  };
   const artifact = words('ARTIFACT');
   const role = ROLES.find((known) => known === meta.ROLE);
   if (!meta.NAME) throw new Error('NAME is missing');
@@ -53,8 +57,23 @@ function parseMeta(text: string): Omit<Contender, 'id' | 'dir'> {
     role,
     artifact,
     source: meta.SOURCE ? words('SOURCE') : artifact.slice(0, 1),
-    runtime: words('RUNTIME'),
-    toolchain: words('TOOLCHAIN'),
+    runtime: programs('RUNTIME'),
+    toolchain: programs('TOOLCHAIN'),
     build: meta.BUILD,
   };
+}
+
+// util.parseEnv silently cuts C# to C, ends a value at an escaped quote, and drops a line whose quote is left open.
+function parseSettings(text: string): Partial<Record<Key, string>> {
+  const settings: Partial<Record<Key, string>> = {};
+  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
+  for (const [at, line] of lines.entries()) {
+    if (line === '' || line.startsWith('#')) continue;
+    const [, name, doubleQuoted, singleQuoted, bare] = SETTING.exec(line) ?? [];
+    if (!name) throw new Error(`line ${at + 1}: expected KEY=value or KEY="value", not: ${line}`);
+    const key = KEYS.find((known) => known === name);
+    if (!key) throw new Error(`line ${at + 1}: ${name} is not one of ${KEYS.join(', ')}`);
+    settings[key] = doubleQuoted?.replace(/\\(["\\$`])/g, '$1') ?? singleQuoted ?? bare ?? '';
+  }
+  return settings;
 }

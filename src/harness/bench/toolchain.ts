@@ -4,11 +4,11 @@ import { delimiter, resolve } from 'node:path';
 
 /** The path of the first program on PATH that meets a requirement such as `go` or `node>=22`. */
 export function findProgram(requirement: string): string | undefined {
-  const [name = '', major] = requirement.split('>=');
+  const [name = '', least] = requirement.split('>=');
   return (process.env.PATH ?? '')
     .split(delimiter)
     .map((dir) => resolve(dir, name))
-    .find((path) => isProgram(path) && (!major || parseInt(versionOf(path)) >= Number(major)));
+    .find((path) => isProgram(path) && (!least || versionOf(path).localeCompare(least, 'en', { numeric: true }) >= 0));
 }
 
 /** The first version number that a program prints for `--version`, or an empty string. */
