@@ -65,6 +65,11 @@ export function eventsOf(recording: Pick<Recording, 'chunks'>): JsonObject[] {
     .filter(isObject);
 }
 
+/** True when a reply asks the client to run a tool. */
+export function callsTool(recording: Recording): boolean {
+  return eventsOf(recording).some(({ content_block: block }) => isObject(block) && block.type === 'tool_use');
+}
+
 /** What a client prints for these replies: the text of each, and a newline after each that has any. */
 export function printedText(replies: readonly Recording[]): string {
   const textIn = ({ delta }: JsonObject): unknown => (isObject(delta) && delta.type === 'text_delta' ? delta.text : '');

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Recording } from '../protocol/recording.js';
-import { isObject } from './json.js';
 import { messagesOf, textOf, toolResultsOf } from './messages.js';
-import { apiError, eventsOf, type Recordings } from './recordings.js';
+import { apiError, callsTool, type Recordings } from './recordings.js';
 
 type Position = NonNullable<Recording['answers']>;
 
@@ -44,8 +43,4 @@ export function selector(recordings: Recordings): (body: unknown) => Recording {
       apiError(400, 'invalid_request_error', `the replay has no recording for turn ${turn}`)
     );
   };
-}
-
-function callsTool(recording: Recording): boolean {
-  return eventsOf(recording).some(({ content_block: block }) => isObject(block) && block.type === 'tool_use');
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { printedText } from '../recordings.js';
+import { callsTool, printedText } from '../recordings.js';
 import type { ReplayOptions } from '../replay.js';
 import { describeExit } from '../run.js';
 import { runTrial, type Trial } from '../trial.js';
@@ -52,7 +52,9 @@ async function runOnce({ program, contender }: Entrant, course: Course, wrapper:
   const trial = await runTrial(client, { ...course, input: PROMPT, timeoutMs: TIMEOUT_MS });
   if (trial.exit !== 0) throw new Error(`${describeExit(trial)} in a measured run`);
   const replies = trial.exchanges.map(({ reply }) => reply);
-  const isWhole = replies.length > 0 && trial.stdout === printedText(replies);
+  const last = replies.at(-1);
+  // A client that stops at a tool call has printed all that it was sent, and done half the work.
+  const isWhole = last?.status === 200 && !callsTool(last) && trial.stdout === printedText(replies);
   if (!isWhole && contender.role !== 'limit') throw new Error('did not print the recorded answer in a measured run');
   return trial;
 }

@@ -31,8 +31,10 @@ export async function prepare(contender: Contender): Promise<Entrant> {
     const outcome = await run(builder, { timeoutMs: BUILD_TIMEOUT_MS });
     if (outcome.exit !== 0) throw new Error(`its BUILD ${describeExit(outcome)}`);
   }
-  const absent = contender.artifact.find((path) => !path.startsWith('!') && !existsSync(resolve(dir, path)));
-  if (absent) throw new Error(`its ARTIFACT ${absent} does not exist: build it first`);
+  const isAbsent = (path: string): boolean => !path.startsWith('!') && !existsSync(resolve(dir, path));
+  const [artifact, source] = [contender.artifact.find(isAbsent), contender.source.find(isAbsent)];
+  if (artifact) throw new Error(`its ARTIFACT ${artifact} does not exist: build it first`);
+  if (source) throw new Error(`its SOURCE ${source} does not exist`);
 
   const runtime = contender.runtime.flatMap((requirement) => findProgram(requirement) ?? []);
   const [interpreter] = runtime;

@@ -36,7 +36,8 @@ function filesOf(dir: string, paths: readonly string[]): string[] {
     if (entry.isDirectory()) return readdirSync(path).flatMap((name) => walk(join(path, name)));
     return entry.isFile() ? [path] : [];
   };
-  return paths.filter((path) => !path.startsWith('!')).flatMap((path) => walk(realpathSync(resolve(dir, path))));
+  const included = paths.filter((path) => !path.startsWith('!'));
+  return [...new Set(included.flatMap((path) => walk(realpathSync(resolve(dir, path)))))];
 }
 
 function bytesOf(files: readonly string[]): number {

@@ -22,7 +22,8 @@ const OPTIONS = {
   runs: { type: 'string', default: '15' },
   speed: { type: 'string' },
   https: { type: 'boolean' },
-  fixtures: { type: 'string', default: 'fixtures/london' },
+  // The package ships them beside dist/, where this code runs.
+  fixtures: { type: 'string', default: join(__dirname, '../fixtures/london') },
   out: { type: 'string' },
   only: { type: 'string' },
 } as const;

@@ -1,0 +1,254 @@
+import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadContenders } from '../../src/harness/bench/contenders.js';
+import { sampleOf } from '../../src/harness/bench/measure.js';
+import { formatBytes } from '../../src/harness/bench/report.js';
+import { sizesOf } from '../../src/harness/bench/sizes.js';
+import { spreadOf, standingsOf } from '../../src/harness/bench/standings.js';
+import { folder } from '../support/cli.js';
+import { harness, LONDON, mutant, oneLine } from './support.js';
+
+const NODE = 'ARTIFACT=client.cjs\nRUNTIME=node\n';
+
+/** A folder of contenders, each given as its meta.env and its client.cjs. */
+function contenders(entries) {
+  const root = folder();
+  for (const [id, [meta, source = '']] of Object.entries(entries)) {
+    mkdirSync(join(root, id));
+    writeFileSync(join(root, id, 'meta.env'), meta);
+    writeFileSync(join(root, id, 'client.cjs'), source);
+  }
+  return root;
+}
+
+/** Runs a bench from outside the checkout, on a PATH that holds only node and sh. */
+async function bench(entries, flags = [], env = {}) {
+  const root = contenders(entries);
+  const PATH = folder();
+  symlinkSync(process.execPath, join(PATH, 'node'));
+  symlinkSync('/bin/sh', join(PATH, 'sh'));
+  const outcome = await harness(['bench', '.', '--runs', '1', '--speed', '0', ...flags], {
+    cwd: root,
+    env: { PATH, ...env },
+  });
+  expect(outcome.stderr).toContain('wrote results.csv');
+  const [csv, markdown, svg] = ['results.csv', 'leaderboard.md', 'chart.svg'].map((name) =>
+    readFileSync(join(root, 'results', name), 'utf8'),
+  );
+  const [headings, ...lines] = csv
+    .trimEnd()
+    .split('\n')
+    .map((line) => line.split(/,(?=(?:[^"]*"[^"]*")*[^"]*$)/));
+  const rows = Object.fromEntries(
+    lines.map((cells) => [cells[0], Object.fromEntries(cells.map((cell, at) => [headings[at], cell]))]),
+  );
+  return { ...outcome, rows, markdown, svg };
+}
+
+describe('the command', () => {
+  it('ranks only those who pass check, and says what became of the others', async () => {
+    const { code, stdout, rows, markdown, svg } = await bench({
+      good: [`NAME=Good\nROLE=floor\n${NODE}`, mutant()],
+      empty: [`NAME=Empty\nROLE=limit\n${NODE}`],
+      careless: [`NAME=Careless\n${NODE}`, mutant('process.exit(1)', 'process.exit(0)')],
+      // Right for check, and wrong for the prompt of the measured runs.
+      fickle: [
+        `NAME=Fickle\n${NODE}`,
+        mutant('const body =', "if (messages[0].content.includes('London')) return;\nconst body ="),
+      ],
+      idle: [
+        `NAME=Idle\n${NODE}`,
+        mutant(
+          "if (stopReason !== 'tool_use')",
+          "if (stopReason !== 'tool_use' || messages[0].content.includes('London'))",
+        ),
+      ],
+      unbuilt: [`NAME=Unbuilt\nBUILD="echo no compiler >&2; exit 4"\n${NODE}`],
+      lost: ['NAME=Lost\nARTIFACT=absent.cjs'],
+      sourceless: [`NAME=Sourceless\nSOURCE=absent.c\n${NODE}`, mutant()],
+      exotic: [`NAME=Exotic\nTOOLCHAIN=go\n${NODE}`],
+    });
+    const absent = (status, reason) => ({
+      status,
+      rank: '',
+      client_time_median_ms: '',
+      reason: expect.stringContaining(reason),
+    });
+    expect(rows).toMatchObject({
+      good: { status: 'ranked', rank: '1', connections: '1', time_over_floor: '1', peak_memory_bytes: '' },
+      empty: { status: 'limit', rank: '', connections: '0', cold_start_median_ms: '' },
+      careless: absent('failed', 'point 6 (errors)'),
+      fickle: absent('failed', 'did not print the recorded answer'),
+      idle: absent('failed', 'did not print the recorded answer'),
+      unbuilt: absent('failed', 'no compiler'),
+      lost: absent('failed', 'ARTIFACT absent.cjs does not exist'),
+      sourceless: absent('failed', 'SOURCE absent.c does not exist'),
+      exotic: absent('skipped', 'needs go on PATH'),
+    });
+    const [cold, turnaround, tail, total] = ['cold_start', 'turnaround', 'tail', 'client_time'].map((name) =>
+      Number(rows.good[`${name}_median_ms`]),
+    );
+    expect(cold + turnaround + tail).toBeCloseTo(total, 2);
+    expect(markdown).toMatch(/\| +1 \| Good [^]*## Not ranked[^]*- Exotic, skipped: needs go/);
+    expect(markdown).toContain('a synthetic replay with no gaps');
+    expect(svg.match(/>(Good|Empty|Careless|Exotic)</g).sort()).toEqual(['>Empty<', '>Good<']);
+    expect({ code, stdout }).toEqual({ code: 1, stdout: markdown });
+  });
+
+  it('builds, measures over HTTPS in a clean environment, and succeeds though some are skipped', async () => {
+    const [major, minor] = process.versions.node.split('.').map(Number);
+    const build = 'BUILD=\'test -z "$ANTHROPIC_API_KEY" && echo "require(\\"./client.cjs\\")" > built.cjs\'';
+    const { code, rows, markdown } = await bench(
+      {
+        built: [
+          `NAME=Built\n${build}\nARTIFACT=built.cjs\nRUNTIME=node>=${major}.${minor}`,
+          `if (process.env.STRAY) process.exit(9);\n${mutant()}`,
+        ],
+        future: [`NAME=Future\nARTIFACT=client.cjs\nRUNTIME=node>=${major}.${minor + 1}`],
+        unwanted: [`NAME=Unwanted\n${NODE}`],
+      },
+      ['--https', '--only', 'built,future', '--fixtures', LONDON],
+      { STRAY: '1' },
+    );
+    expect(Object.values(rows).map(({ id, status }) => `${id} ${status}`)).toEqual(['built ranked', 'future skipped']);
+    expect(rows.built).toMatchObject({
+      runtime: `node ${process.versions.node}`,
+      source_lines: '1',
+      artifact_bytes: '24',
+    });
+    expect([code, markdown]).toEqual([0, expect.stringContaining('loopback HTTPS')]);
+  });
+
+  it('takes turns, starting each round one place later', async () => {
+    const log = join(folder(), 'log');
+    const entry = (id) => [
+      `NAME=${id}\nROLE=limit\n${NODE}`,
+      `require('fs').appendFileSync(${JSON.stringify(log)}, '${id}')`,
+    ];
+    await bench({ a: entry('a'), b: entry('b'), c: entry('c') }, ['--runs', '3']);
+    expect(readFileSync(log, 'utf8')).toBe('abcbcacab');
+  });
+
+  it('keeps a name as text in every output', async () => {
+    const { rows, markdown, svg, stderr } = await bench({ odd: [`NAME='=1,"<b>&|[x](y)\x1b'\nROLE=limit\n${NODE}`] });
+    expect(rows.odd.name).toBe('"\'=1,""<b>&|[x](y)\\u001b"');
+    expect(markdown).toContain('| =1,"\\<b\\>\\&\\|\\[x\\](y)\\\\u001b |');
+    expect(svg).toContain('>=1,"&#60;b&#62;&#38;|[x](y)\\u001b</text>');
+    expect(stderr).not.toContain('\x1b');
+  });
+
+  it('takes peak memory from GNU time, and counts the libraries that ldd lists, each once', async () => {
+    const PATH = folder({ 'lib.so': '12345' });
+    const standIns = {
+      time: '[ "$1" = --version ] && echo GNU && exit; echo 2048 > "${2#--output=}"; shift 2; exec "$@"',
+      ldd: `echo "vdso.so (0x1)"; echo "lib.so => ${PATH}/lib.so (0x2)"`,
+    };
+    for (const [name, line] of Object.entries(standIns))
+      writeFileSync(join(PATH, name), `#!/bin/sh\n${line}`, { mode: 0o755 });
+    symlinkSync(process.execPath, join(PATH, 'node'));
+    const { rows } = await bench({ a: ['NAME=A\nROLE=limit\nARTIFACT=client.cjs\nRUNTIME="node time"'] }, [], { PATH });
+    const bytes = statSync(process.execPath).size + statSync(join(PATH, 'time')).size + 5;
+    expect(rows.a).toMatchObject({ peak_memory_bytes: `${2048 * 1024}`, runtime_bytes: `${bytes}` });
+  });
+
+  it('fails when nobody could run', async () =>
+    expect(await bench({ a: ['NAME=A\nARTIFACT=client.cjs\nRUNTIME=absent'] })).toMatchObject({
+      code: 1,
+      rows: { a: { status: 'skipped' } },
+    }));
+
+  it.each([
+    [{}, [], 'holds no contenders'],
+    [{ a: [`NAME=A\n${NODE}`] }, ['--only', 'b'], 'no contender "b"'],
+    [{ a: [NODE] }, [], 'meta.env: NAME is missing'],
+  ])('stops in one line for %j %j', async (entries, flags, message) =>
+    expect(await harness(['bench', contenders(entries), ...flags])).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: oneLine(message),
+    }),
+  );
+});
+
+describe('meta.env', () => {
+  const load = (meta) => loadContenders(contenders({ a: [meta] }))[0];
+
+  it.each([
+    ['\uFEFFNAME=Gö\r\nKIND=\r\n\r\n# note\r\nRUNTIME=node', { name: 'Gö', kind: '', runtime: ['node'] }],
+    ['  export  NAME = "A # 1" # note', { name: 'A # 1' }],
+    ['NAME=C#\nKIND= # none', { name: 'C#', kind: '' }],
+    ["NAME=Ann's client # note", { name: "Ann's client" }],
+    ['NAME=A\nBUILD="cc -DA=\\"b\\" a.c"', { build: 'cc -DA="b" a.c' }],
+    ['NAME=A\nRUNTIME="node >= 22 curl"', { runtime: ['node>=22', 'curl'] }],
+  ])('reads %j', (meta, fields) => expect(load(`${meta}\nARTIFACT=a`)).toMatchObject(fields));
+
+  it.each([
+    ['RUNTIME="node', 'line 3: expected'],
+    ['BUILD="cc" a.c', 'line 3: expected'],
+    ['RUNTIME: node', 'line 3: expected'],
+    ['runtime=node', 'line 3: runtime is not one of NAME,'],
+    ['RUNTIME=node>22', 'RUNTIME takes programs such as node or node>=22, not node>22'],
+    ['ROLE=Floor', 'ROLE must be one of'],
+    ['ARTIFACT=', 'ARTIFACT is missing'],
+  ])('refuses %j', (line, message) =>
+    expect(() => load(`NAME=A\r\nARTIFACT=a\r\n${line}`)).toThrow(`meta.env: ${message}`),
+  );
+});
+
+describe('the figures', () => {
+  const trial = (...times) => ({
+    spawnedAt: 100,
+    exitedAt: 9000,
+    connections: 1,
+    exchanges: times.map(([receivedAt, finishedAt]) => ({ receivedAt, finishedAt })),
+  });
+
+  it.each([
+    [trial([130, 2000], [2004, 8993]), { coldStart: 30, turnaround: 4, tail: 7, clientTime: 41 }],
+    [trial([130, 2000], [2004, 3000], [3005, 8993]), { coldStart: 30, turnaround: 9, tail: 7, clientTime: 46 }],
+    [trial(), { clientTime: 8900 }],
+  ])('leave out the time that replies take (%#)', (run, sample) =>
+    expect(sampleOf(run)).toEqual({ ...sample, connections: 1 }),
+  );
+
+  it('are not taken from a run that left a reply unfinished', () =>
+    expect(() => sampleOf(trial([130]))).toThrow('left before'));
+
+  it.each([
+    [[7], 7, 7],
+    [[100, 9, 20], 20, 100],
+    [[4, 1, 3, 2], 2.5, 4],
+    [Array.from({ length: 100 }, (_, at) => 100 - at), 50.5, 95],
+  ])('have a median and a 95th percentile (%#)', (values, median, p95) =>
+    expect(spreadOf(values)).toEqual({ median, p95 }),
+  );
+
+  it('rank by median, pass over a limit, and divide by the baselines', () => {
+    const finisher = (role, times, peaks) => ({
+      contender: { role },
+      samples: times.map((clientTime, at) => ({ clientTime, connections: at === 1 ? 2 : 1 })),
+      peaks,
+    });
+    const rows = standingsOf([
+      finisher('sdk', [200], [100]),
+      finisher(undefined, [20, 900, 10], [60, 50, 70]),
+      finisher('floor', [40], [40]),
+      finisher('limit', [10], []),
+    ]);
+    expect(rows.map((row) => [row.rank, row.timeOver, row.memoryOver, row.connections])).toEqual([
+      [undefined, { floor: 0.25, sdk: 0.05 }, {}, 1],
+      [1, { floor: 0.5, sdk: 0.1 }, { floor: 1.5, sdk: 0.6 }, 2],
+      [2, { floor: 1, sdk: 0.2 }, { floor: 1, sdk: 0.4 }, 1],
+      [3, { floor: 5, sdk: 1 }, { floor: 2.5, sdk: 1 }, 1],
+    ]);
+  });
+
+  it('count lines that are not blank and bytes, each file once, without what is excluded', () => {
+    const dir = folder({ a: 'one\r\n \r\ntwo', b: 'é\n', c: 'left out\n' });
+    const paths = ['a', '.', '!c'];
+    expect(sizesOf({ dir, source: paths, artifact: paths }, [])).toMatchObject({ sourceLines: 3, artifactBytes: 14 });
+  });
+
+  it('show sizes in decimal units', () =>
+    expect([999, 1500, 244_000, 999_500].map(formatBytes)).toEqual(['999 B', '1.5 KB', '244 KB', '1.0 MB']));
+});
