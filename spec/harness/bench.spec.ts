@@ -193,6 +193,13 @@ describe('meta.env', () => {
   ])('refuses %j', (line, message) =>
     expect(() => load(`NAME=A\r\nARTIFACT=a\r\n${line}`)).toThrow(`meta.env: ${message}`),
   );
+
+  it('has paths that start from its real folder, also behind a link', () => {
+    const root = contenders({ a: ['NAME=A\nARTIFACT=../b/client.cjs'], b: ['', 'one\ntwo'] });
+    const links = folder();
+    symlinkSync(join(root, 'a'), join(links, 'a'));
+    expect(sizesOf(loadContenders(links)[0], []).sourceLines).toBe(2);
+  });
 });
 
 describe('the figures', () => {

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseFile } from '../files.js';
 
 const KEYS = ['NAME', 'KIND', 'ROLE', 'ARTIFACT', 'RUNTIME', 'SOURCE', 'TOOLCHAIN', 'BUILD'] as const;
@@ -34,7 +34,7 @@ export function loadContenders(root: string, only?: readonly string[]): Contende
   if (unknown !== undefined) throw new Error(`no contender "${unknown}" in ${root}, which has ${ids.join(', ')}`);
   return ids
     .filter((id) => only?.includes(id) ?? true)
-    .map((id) => ({ id, dir: resolve(root, id), ...parseFile(join(root, id, 'meta.env'), parseMeta) }));
+    .map((id) => ({ id, dir: realpathSync(join(root, id)), ...parseFile(join(root, id, 'meta.env'), parseMeta) }));
 }
 
 function parseMeta(text: string): Omit<Contender, 'id' | 'dir'> {
