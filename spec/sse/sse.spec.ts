@@ -2,6 +2,7 @@ import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { from, map, range } from 'rxjs';
 import { lines, parseEvents } from '../../src/index.js';
+import { tryParse } from '../../src/protocol/messages.js';
 import { collect, marbles } from '../support/marbles.js';
 
 const bytes = (text) => new TextEncoder().encode(text);
@@ -86,4 +87,21 @@ describe('any legal spelling', () => {
       }),
       { seed: 2 },
     ));
+});
+
+it('reads a text delta exactly as JSON.parse does, and refuses what it refuses', () => {
+  const raw = fc.string({ unit: fc.constantFrom(...'a "\\n}]\t\x1f\x7f\u2028é🙂') });
+  const spelled = fc.oneof(
+    raw,
+    raw.map((text) => JSON.stringify(text).slice(1, -1)),
+  );
+  const index = fc.constantFrom('0', '12', '01', '-1');
+  fc.assert(
+    fc.property(index, spelled, fc.constantFrom('', '  '), (at, text, pad) => {
+      const json = `{"type":"content_block_delta","index":${at},"delta":{"type":"text_delta","text":"${text}"}${pad}}${pad}`;
+      const { values, error } = parse([bytes(`data: ${json}\n\n`)]);
+      expect(error ? error.kind : values[0]).toEqual(tryParse(json) ?? 'protocol');
+    }),
+    { seed: 3, numRuns: 500 },
+  );
 });

@@ -16,21 +16,23 @@ export function parseEvents<Event = TransportEvent>({ maxEventSize = MAX_EVENT_S
     defer(() => {
       let name = '';
       let data: string | undefined;
-      const read = (line: string): object | undefined => {
-        if (line === '') {
-          const event = data === undefined ? undefined : toEvent(name, data);
-          name = '';
-          data = undefined;
-          return event;
-        }
+      const endsEvent = (line: string): boolean => {
+        if (line === '') return true;
         const value = field('data', line);
         if (value === undefined) name = field('event', line) ?? name;
         else data = data === undefined ? value : `${data}\n${value}`;
         if (data && data.length > maxEventSize) throw limitError('An event', 'maxEventSize', maxEventSize);
-        return undefined;
+        return false;
+      };
+      const takeEvent = (): object | undefined => {
+        const event = data === undefined ? undefined : (plainTextDelta(data) ?? toEvent(name, data));
+        name = '';
+        data = undefined;
+        return event;
       };
       return line$.pipe(
-        map(read),
+        filter(endsEvent),
+        map(takeEvent),
         filter((event): event is Event & object => event !== undefined),
       );
     });
@@ -39,6 +41,17 @@ export function parseEvents<Event = TransportEvent>({ maxEventSize = MAX_EVENT_S
 function field(name: string, line: string): string | undefined {
   if (!line.startsWith(name) || (line[name.length] ?? ':') !== ':') return undefined;
   return line.slice(name.length + (line[name.length + 1] === ' ' ? 2 : 1));
+}
+
+/** A text delta as the API spells it, padding included, whose text has nothing to unescape. */
+const PLAIN_TEXT_DELTA =
+  /^\{"type":"content_block_delta","index":(0|[1-9]\d*),"delta":\{"type":"text_delta","text":"([ !#-[\]-\uffff]*)" *\} *\} *$/;
+
+/** Most of a long answer is in this one form, and `JSON.parse` on it would be the largest cost of reading it. */
+function plainTextDelta(data: string): object | undefined {
+  const match = PLAIN_TEXT_DELTA.exec(data);
+  if (!match) return undefined;
+  return { type: 'content_block_delta', index: Number(match[1]), delta: { type: 'text_delta', text: match[2] } };
 }
 
 function toEvent(name: string, data: string): object | undefined {
