@@ -1,14 +1,17 @@
 // Builds dist/claude-rx.cjs. Start-up is mostly V8 parsing this file, so each step here gives it less to parse.
 import { build, transform } from 'esbuild';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { brotliCompressSync } from 'node:zlib';
 
 const require = createRequire(import.meta.url);
 const { ERROR, TYPE } = require('undici/lib/llhttp/constants.js');
 
+const spareParser = brotliCompressSync(require('undici/lib/llhttp/llhttp-wasm.js')).toString('base64');
+
 const unused = (feature) => `function () { throw new Error('${feature} is not part of this build'); }`;
 
-/** What stands in for the modules that undici requires at once. Read these against undici's source when it is raised. */
+/** What stands in for the modules of undici's. Read these against its source whenever its version is raised. */
 const STAND_INS = {
   // Reached only by an option, a proxy scheme or a body type that the client never gives.
   './client-h2.js': unused('HTTP/2'),
@@ -20,6 +23,8 @@ const STAND_INS = {
   'node:assert': `(holds, ...rest) => holds || process.getBuiltinModule('node:assert')(holds, ...rest)`,
   // The two tables that the parser reads, out of thirty that are computed on loading.
   '../llhttp/constants.js': JSON.stringify({ ERROR, TYPE }),
+  // The second copy of the parser, which only a processor without SIMD loads.
+  '../llhttp/llhttp-wasm.js': `require('node:zlib').brotliDecompressSync(Buffer.from('${spareParser}', 'base64'))`,
 };
 
 const standIns = {
@@ -67,4 +72,5 @@ const { code } = await transform(compileModulesAtOnce(outputFiles[0].text), {
   format: 'cjs',
   legalComments: 'none',
 });
+mkdirSync('dist', { recursive: true });
 writeFileSync('dist/claude-rx.cjs', `#!/usr/bin/env node\n${code}/*\n${notices.join('\n')}\n*/\n`, { mode: 0o755 });

@@ -1,4 +1,6 @@
 import { copyFileSync, existsSync } from 'node:fs';
+import { connect } from 'node:net';
+import { pipeline } from 'node:stream';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startReplay } from '../../src/harness/replay.js';
@@ -41,6 +43,24 @@ describe('a piped prompt', () => {
     await replay.close();
     expect(good).toMatchObject({ code: 0, stdout: expect.stringContaining('Greenwich Mean Time') });
     expect(bad).toEqual({ code: 1, stdout: '', stderr: oneLine('invalid x-api-key') });
+  });
+
+  it('works on a processor without SIMD', async () => {
+    const result = await cli((await serve([reply('Hi')])).url, ['Hi'], { env: { UNDICI_NO_WASM_SIMD: '1' } });
+    expect(result).toEqual({ code: 0, stdout: 'Hi\n', stderr: '' });
+  });
+
+  it('tunnels HTTPS through a proxy, on one connection', async () => {
+    const tls = makeCertificate();
+    const [server, proxy] = [await serve([reply(toolCall('local_time')), reply('Safe')], tls), await serve([])];
+    proxy.server.on('connect', (_, socket) => {
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      pipeline(socket, connect(new URL(server.url).port, '127.0.0.1'), socket, () => undefined);
+    });
+    const env = { NODE_EXTRA_CA_CERTS: join(folder({ 'ca.pem': tls.cert }), 'ca.pem') };
+    const result = await cli(server.url, ['--proxy', proxy.url, 'Hi'], { env });
+    expect(result).toEqual({ code: 0, stdout: 'Safe\n', stderr: '' });
+    expect([proxy.connections, server.connections]).toEqual([1, 1]);
   });
 
   it('works over HTTPS with a trusted certificate only', async () => {

@@ -20,7 +20,7 @@ import { readPrompt } from './prompt.js';
 import { toRequest, toTransportOptions } from './request.js';
 import { note } from './screen.js';
 import { loadTools } from './tools.js';
-import { compileWasmLightly, warmUpClock } from './tuning.js';
+import { compileLightly, warmUpClock } from './tuning.js';
 import { render } from './views.js';
 
 /** Does what the flags ask, and resolves to the exit code. */
@@ -67,7 +67,7 @@ export async function run(flags: Flags): Promise<number> {
     connect(watch),
   );
   const finished = lastValueFrom(code$, { defaultValue: EXIT.complete });
-  compileWasmLightly();
+  compileLightly();
   const code = await finished;
   return interactive ? EXIT.complete : code;
 }

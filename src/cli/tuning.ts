@@ -2,13 +2,15 @@ import { setFlagsFromString } from 'node:v8';
 import { race, take, tap, timer, type Observable } from 'rxjs';
 import { localTime, ofType, type ClaudeEvent } from '../node.js';
 
+const LIGHT_COMPILING = '--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up --no-sparkplug';
+
 /**
- * V8 would check all of undici's WebAssembly parser before its first use, and recompile it in the background, at a
- * cost in time and memory that one conversation never earns back. Call this once the first request is under way: a
- * built-in module that loads after a flag changes, as node:tls would, loses its code cache.
+ * V8 would check all of undici's WebAssembly parser before its first use, and recompile it and any warm JavaScript,
+ * at a cost in time and memory that one conversation never earns back. Call this once the first request is under way:
+ * a built-in module that loads after a flag changes, as node:tls would, loses its code cache.
  */
-export function compileWasmLightly(): void {
-  process.nextTick(setFlagsFromString, '--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up');
+export function compileLightly(): void {
+  process.nextTick(setFlagsFromString, LIGHT_COMPILING);
 }
 
 /** The first `Intl.DateTimeFormat` takes some 20 ms to load its data. This pays that while the model is thinking. */

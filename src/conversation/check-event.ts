@@ -53,7 +53,12 @@ function isBlock(block: unknown): boolean {
 function inputDepth(event: TransportEvent, draft: Draft | undefined, limit: number): number {
   switch (event.type) {
     case 'message_start':
-      return valueDepth((event.message.content ?? []).map(({ input }) => input), limit + 1) - 1;
+      return (
+        valueDepth(
+          (event.message.content ?? []).map(({ input }) => input),
+          limit + 1,
+        ) - 1
+      );
     case 'content_block_start':
       return Math.max(valueDepth(event.content_block.input, limit), textDepth(draft?.open[event.index]?.json));
     case 'content_block_stop':

@@ -56,7 +56,7 @@ async function open(origin: string, proxy: URL | undefined, signal: AbortSignal)
     uri: proxy.href,
     connections: 1,
     ...SETTINGS,
- proxyTls: socketOptions,
+    proxyTls: socketOptions,
     clientFactory: (url, options) => Object.assign(new Client(url, { ...SETTINGS, ...options }), { connect }),
   });
 }
