@@ -40,6 +40,8 @@ for (const { title, sdkRuns = 0, unit = 'ms', ...reply } of CASES) {
     if (run < sdkRuns) theirs.push(measure('sdk', reply));
   }
   const cells = [ours, theirs].map((values) => (values.length > 0 ? `${median(values).toFixed(0)} ${unit}` : '–'));
-  console.log(`| ${title} | ${cells.join(' | ')} | ${sdkRuns ? (median(ours) / median(theirs)).toPrecision(2) : '–'} |`);
+  console.log(
+    `| ${title} | ${cells.join(' | ')} | ${sdkRuns ? (median(ours) / median(theirs)).toPrecision(2) : '–'} |`,
+  );
 }
 server.disconnect();

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 const [name, baseUrl, kind, size] = process.argv.slice(2);
 const request = { model: `${kind} ${size}`, max_tokens: 1000, messages: [{ role: 'user', content: 'Go' }] };
 
-/** Each client can read a reply's `text`, follow a tool's partial `input`, and `open` a stream up to its first text. */
+/** Each client can measure a reply's `text`, follow a tool's partial `input`, and `open` a stream up to its first text. */
 const CLIENTS = {
   async 'claude-rx'() {
     const { converse, createTransport, stream, text } = await import('claude-rx');
@@ -13,7 +13,7 @@ const CLIENTS = {
     const transport = createTransport({ apiKey: 'dummy', baseUrl });
     const text$ = converse(transport, request).pipe(text());
     return {
-      text: () => lastValueFrom(text$.pipe(reduce((all, piece) => all + piece))),
+      text: () => lastValueFrom(text$.pipe(reduce((length, piece) => length + piece.length, 0))),
       input: async () => (await lastValueFrom(stream(transport, request).pipe(partialInput()))).input,
       open: () => new Promise((next, error) => text$.subscribe({ next, error })),
     };
@@ -22,10 +22,13 @@ const CLIENTS = {
     const { Anthropic } = createRequire(new URL('../sdk/', import.meta.url))('@anthropic-ai/sdk');
     const { messages } = new Anthropic({ apiKey: 'dummy', baseURL: baseUrl });
     return {
-      text: () => messages.stream(request).finalText(),
+      text: async () => (await messages.stream(request).finalText()).length,
       async input() {
         let latest;
-        await messages.stream(request).on('inputJson', (_, snapshot) => (latest = snapshot)).done();
+        await messages
+          .stream(request)
+          .on('inputJson', (_, snapshot) => (latest = snapshot))
+          .done();
         return latest;
       },
       open: () => new Promise((resolve, reject) => messages.stream(request).on('text', resolve).on('error', reject)),
@@ -37,7 +40,7 @@ async function milliseconds(client) {
   const start = performance.now();
   const result = await (kind === 'input' ? client.input() : client.text());
   const elapsed = performance.now() - start;
-  const received = kind === 'input' ? JSON.stringify(result).length : result.length;
+  const received = kind === 'input' ? JSON.stringify(result).length : result;
   if (received < 0.95 * size) throw new Error(`${name} read too little: ${received} characters`);
   return elapsed;
 }
