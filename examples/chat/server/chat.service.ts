@@ -54,7 +54,6 @@ export class ChatService {
         { model: this.settings.model, max_tokens: 4096, system: 'Answer in plain text, without Markdown.' },
         { tools: TOOLS, approve: (call) => !needsApproval(call) || ask(call), stop: stop$, whenBusy: 'interrupt' },
       ),
-      
     );
   }
 }
