@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Checks the package as users get it. Run it after `npm ci`. USER_NODE names the Node that they have.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+user_node=${USER_NODE:-node}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+npm pack --silent --pack-destination "$scratch"
+tarball=$(echo "$scratch"/claude-rx-*.tgz)
+npx publint --strict "$tarball"
+npx attw "$tarball"
+node .ci/api-report.mjs | diff -u docs/api.txt -
+node bench/library/browser-size.mjs
+
+# Runs both programs, and the library by import and by require, against the replay server.
+try_installed() {
+  local bin=node_modules/.bin
+  for client in "$bin/claude-rx" imports.mjs requires.cjs; do
+    echo 'What time is it?' |
+      "$user_node" "$bin/claude-rx-harness" replay node_modules/claude-rx/fixtures/london --speed 0 -- \
+        "$user_node" "$client" | grep 'In London'
+  done
+  "$bin/claude-rx" --version
+}
+
+echo '-- From a git URL'
+mkdir "$scratch/git" && cd "$scratch/git"
+cp "$root"/.ci/consumer/{imports.mjs,requires.cjs} .
+echo '{ "private": true }' >package.json
+npm install --no-audit --no-fund "git+file://$root"
+try_installed
+
+echo '-- From the tarball'
+cp -r "$root/.ci/consumer" "$scratch/packed" && cd "$scratch/packed"
+npm ci --no-audit --no-fund
+npm install --no-audit --no-fund "$tarball"
+try_installed
+
+echo '-- The code in the docs'
+node extract-examples.mjs "$root/README.md" "$root"/docs/*.md
+npx tsc
+"$user_node" node_modules/.bin/jest --testMatch '**/compiled/**/*.test.cjs'
+"$user_node" node_modules/.bin/vitest run --globals examples/ --exclude '**/*.cts' --exclude 'compiled/**'
