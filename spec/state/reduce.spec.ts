@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { of, take, timer } from 'rxjs';
+import { delay, of, take, timer } from 'rxjs';
 import { validateBody } from '../../src/harness/validate.js';
 import { accumulate, converse, errorsAsEvents, initialState, reduce, toMessages } from '../../src/index.js';
 import { apiError, reply, scriptedTransport, thinking, toolCall } from '../../src/testing/index.js';
@@ -18,7 +18,7 @@ const whole = (block) => ({ block });
 
 describe('the state', () => {
   it('follows a call through approval, progress and its result', () => {
-    const seen = states([reply(toolCall('slow')), reply('Done')], { approve: () => true });
+    const seen = states([reply(toolCall('slow')), reply('Done')], { approve: () => of(true).pipe(delay(1)) });
     const steps = [...new Set(seen.map(({ calls }) => calls.toolu_slow))].filter(Boolean);
     expect(steps.map(({ status, progress }) => [status, progress])).toEqual([
       ['pending', undefined],
