@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reply, toolCall } from '../../src/testing/index.js';
 import { describeOnTerminal, terminal } from '../support/cli.js';
-import { failing, serve, stalling } from '../support/server.js';
+import { failing, serve, SSE, stalling, until } from '../support/server.js';
+import { sse } from '../support/wire.js';
 
 const askTime = (id) => toolCall('local_time', { timezone: 'UTC' }, id);
 const contents = ({ body }) => body.messages.map(({ content }) => content[0].text ?? content);
@@ -30,6 +31,25 @@ describeOnTerminal('on a terminal', () => {
     }
     await screen.sees('Done');
     expect(server.requests[1].body.messages[2].content.map(({ is_error }) => is_error)).toEqual([undefined, true]);
+  });
+
+  it.each([
+    ['a line', 'claude-rx --approve Hi', '', 'y\r'],
+    ['half a line', 'claude-rx --approve Hi', '', 'y'],
+    ['half a line in a chat', 'claude-rx --approve', 'Hi\r', 'y'],
+  ])('does not take %s that was typed early for the answer', async (_, line, prompt, early) => {
+    const held = [];
+    const server = await serve([(response) => held.push(response), reply('Done')]);
+    const screen = terminal(server.url, line);
+    if (prompt) await screen.sees('> ').then(() => screen.type(prompt));
+    await until(() => held.length > 0);
+    screen.type(early);
+    await screen.sees('y');
+    held[0].writeHead(200, SSE).end(sse(reply(askTime('a'))));
+    await screen.sees('[y/N] ');
+    screen.type('\r');
+    await screen.sees('Done');
+    expect(server.requests[1].body.messages[2].content[0].content).toContain('denied');
   });
 
   it('exits with 130 at Ctrl-C during a question', async () => {

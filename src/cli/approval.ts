@@ -1,19 +1,29 @@
 import { openSync } from 'node:fs';
 import type { Interface } from 'node:readline';
+import { firstValueFrom, timer } from 'rxjs';
 import type { ChatOptions, ToolCall } from '../node.js';
+import { takeLine } from './keyboard.js';
 import { endLine, harmless, note } from './screen.js';
 
-/** Asks about each call in turn, through the chat's `reader` or else the terminal itself. With neither, denies. */
+/** Long enough for the terminal to hand over what it holds. */
+const TYPE_AHEAD_MS = 50;
+
+/**
+ * Asks about each call in turn, through the chat's `reader` or else the terminal itself. With neither, denies.
+ * What was typed before a question is no answer to it.
+ */
 export function askOnTerminal(reader?: Interface): ChatOptions['approve'] {
   const ask = async ({ name, input }: ToolCall, signal: AbortSignal): Promise<boolean> => {
     if (signal.aborted) return false;
-    const terminal = reader ?? openTerminal();
+    const terminal = reader ?? (await openTerminal());
     if (!terminal) {
       note(`claude-rx: Denied ${name}: there is no terminal to ask on.`);
       return false;
     }
+    const typed = reader ? takeLine(reader) : '';
     const answer = await question(terminal, harmless(`Run ${name} ${JSON.stringify(input)}? [y/N] `), signal);
     if (!reader) terminal.close();
+    if (typed) terminal.write(typed);
     return /^y(es)?$/i.test(answer.trim());
   };
   let last = Promise.resolve(false);
@@ -27,13 +37,14 @@ function question(terminal: Interface, query: string, signal: AbortSignal): Prom
       terminal.off('close', finish);
       resolve(answer);
     };
+    if (signal.aborted) return finish();
     signal.addEventListener('abort', () => finish());
     terminal.once('close', finish).question(query, { signal }, finish);
   });
 }
 
 /** Stdin may be a pipe, and stderr a file, so the terminal is opened by name. */
-function openTerminal(): Interface | undefined {
+async function openTerminal(): Promise<Interface | undefined> {
   // Not imported, because a plain run would pay for loading them.
   const { createInterface } = process.getBuiltinModule('node:readline');
   const { ReadStream, WriteStream } = process.getBuiltinModule('node:tty');
@@ -42,6 +53,10 @@ function openTerminal(): Interface | undefined {
   try {
     const input = new ReadStream(openSync(inName, 'r+'));
     const output = new WriteStream(openSync(outName, 'r+'));
+    // Only in raw mode does a terminal give up a line that has not been entered yet.
+    input.setRawMode(true).resume();
+    await firstValueFrom(timer(TYPE_AHEAD_MS));
+    input.setRawMode(false);
     return createInterface({ input, output, terminal: false }).once('close', () => {
       input.destroy();
       output.destroy();

@@ -44,10 +44,8 @@ export function openKeyboard(): Keyboard {
   });
   reader.on('SIGINT', () => {
     if (busy) return;
-    const hadText = pending.splice(0).length > 0 || reader.line !== '';
-    reader.write(null, { ctrl: true, name: 'e' });
-    reader.write(null, { ctrl: true, name: 'u' });
-    if (!hadText) note('(Ctrl-D leaves)');
+    const discarded = [...pending.splice(0), ...takeLine(reader)];
+    if (discarded.length === 0) note('(Ctrl-D leaves)');
     invite();
   });
 
@@ -75,4 +73,11 @@ export function openKeyboard(): Keyboard {
   note('Enter sends. Ctrl-C stops a reply. Ctrl-D leaves.');
   invite();
   return { reader, prompt$, stop$: merge(fromEvent(reader, 'SIGINT'), fromEvent(process, 'SIGINT')), setBusy };
+}
+
+/** Empties the line that is being typed, and returns what it held. */
+export function takeLine(reader: Interface): string {
+  const { line } = reader;
+  if (line) for (const name of ['e', 'u']) reader.write(null, { ctrl: true, name });
+  return line;
 }

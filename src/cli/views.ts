@@ -50,19 +50,25 @@ const thinking: View = (event$) => {
   );
 };
 
-const activity: View = (event$) =>
-  event$.pipe(
-    ofType('turn_start', 'retry', 'tool_start', 'tool_end', 'done', 'error'),
+const activity: View = (event$) => {
+  const asking = new Set<string>();
+  return event$.pipe(
+    ofType('turn_start', 'retry', 'tool_approval', 'tool_start', 'tool_end', 'done', 'error'),
     tap((event) => {
+      if (event.type === 'tool_approval') return asking.add(event.id);
+      if ('id' in event) asking.delete(event.id);
+      else asking.clear();
       if (event.type === 'done' || event.type === 'error') return endLine();
       if (event.type === 'retry')
         note(`↻ ${clip(event.error.message)}; retry ${event.attempt} in ${seconds(event.delayMs)}`);
       if (event.type === 'tool_start') note(`→ ${event.name} ${clip(JSON.stringify(event.input))}`);
       if (event.type === 'tool_end' && event.result.is_error)
         note(`✗ ${event.name}: ${clip(event.result.content as string)}`);
-      spin();
+      // A spinner would write over an open question.
+      if (asking.size === 0) spin();
     }),
   );
+};
 
 const sources: View = (event$) => {
   const cited = new Set<string>();
