@@ -1,4 +1,4 @@
-import { NEVER, of, Subject } from 'rxjs';
+import { NEVER, of, Subject, tap } from 'rxjs';
 import { accumulate, chat, ofType } from '../../src/index.js';
 import { apiError, outline, reply, scriptedTransport, toolCall } from '../../src/testing/index.js';
 import { collect, marbles } from '../support/marbles.js';
@@ -85,4 +85,18 @@ it('keeps a history for each subscription', () => {
   collect(event$);
   collect(event$);
   expect(transport.requests[1].messages).toEqual([user('a')]);
+});
+
+it.each([
+  ['stops', 'tool_end', (stop) => stop.next(), ['tool_approval t', 'tool_start t', 'tool_end t', 'done stopped']],
+  ['does nothing but approve', 'none', undefined, ['tool_approval t', 'tool_start t', 'tool_end t', 'done end_turn']],
+])('keeps events in order when a handler %s', (_, trigger, react, expected) => {
+  const [stop, allow] = [new Subject(), new Subject()];
+  const transport = scriptedTransport(reply(toolCall('t')), reply('Done'));
+  const event$ = of('a').pipe(
+    chat(transport, request, { stop, approve: () => allow, tools: [{ name: 't', run: () => 'ran' }] }),
+    tap(({ type }) => (type === 'tool_approval' ? allow.next(true) : type === trigger && react(stop))),
+    outline('tool_approval', 'tool_start', 'tool_end', 'done'),
+  );
+  expect(collect(event$).values).toEqual(expected);
 });

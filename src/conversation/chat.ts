@@ -8,7 +8,9 @@ import {
   map,
   merge,
   NEVER,
+  observeOn,
   of,
+  queueScheduler,
   takeUntil,
   tap,
   type Observable,
@@ -88,6 +90,8 @@ export function chat(
     return prompt$.pipe(
       filter(() => whenBusy !== 'drop' || !state.busy),
       concatMap(run),
+      // A handler may stop or prompt. What that causes must wait until its own event has been delivered.
+      observeOn(queueScheduler),
     );
   });
 }

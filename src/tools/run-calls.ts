@@ -1,4 +1,4 @@
-import { concatMap, from, mergeMap, tap, type Observable } from 'rxjs';
+import { concatMap, from, mergeMap, observeOn, queueScheduler, tap, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { ToolUseBlock } from '../protocol/messages.js';
 import { failCall, runCall, type Approve } from './run-call.js';
@@ -40,5 +40,6 @@ export function runCalls(
     const key = call.toolset_name ?? call;
     if (!sequences.get(key)?.push(call)) sequences.set(key, [call]);
   }
-  return from(sequences.values()).pipe(mergeMap(runInOrder, concurrency));
+  // A handler may answer an approval at once. The call's next event must not overtake the one being delivered.
+  return from(sequences.values()).pipe(mergeMap(runInOrder, concurrency), observeOn(queueScheduler));
 }
