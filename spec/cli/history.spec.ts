@@ -99,3 +99,13 @@ it('keeps both conversations when something else changes the file during a run',
   const [copy] = /talk\.json\.conflict-\d+/.exec(stderr);
   expect([code, read(cwd), read(cwd, copy).messages]).toEqual([1, saved, exchange('a', 'One')]);
 });
+
+it.each([
+  ['replaces a result that was too long', 'prompt is too long', 'its result was refused: prompt is too long'],
+  ['keeps a result when the refusal is about something else', 'Your credit balance is too low', '+00:00'],
+])('%s', async (_, message, kept) => {
+  const cwd = folder();
+  const server = await serve([reply(toolCall('local_time', { timezone: 'UTC' })), failing(400, { message })]);
+  expect((await cli(server.url, args('a'), { cwd })).code).toBe(1);
+  expect(read(cwd).messages[2].content[0].content).toContain(kept);
+});

@@ -188,3 +188,8 @@ describe('retries', () => {
       expectSubscriptions(transport.subscriptions).toBe('(^!)');
     }));
 });
+
+it.each([undefined, -1])('refuses two calls with one id, whose results would be mixed up (events up to %s)', (end) => {
+  const events = reply(toolCall('t', { n: 1 }), toolCall('t', { n: 2 })).slice(0, end);
+  expect(collect(stream(scriptedTransport(events), request)).error).toMatchObject({ kind: 'protocol' });
+});

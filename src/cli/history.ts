@@ -1,6 +1,15 @@
 import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tap, type Observable } from 'rxjs';
-import { ClaudeError, initialState, ofType, reduce, toMessages, type ChatRequest, type ClaudeEvent } from '../node.js';
+import { filter, tap, type Observable } from 'rxjs';
+import {
+  ClaudeError,
+  initialState,
+  ofType,
+  reduce,
+  toMessages,
+  type ChatRequest,
+  type ClaudeEvent,
+  type State,
+} from '../node.js';
 import { causeOf, wrongUse } from './failure.js';
 import { claim, scratchPath } from './history-claim.js';
 import { formatHistory, parseHistory, type Saved } from './history-format.js';
@@ -52,11 +61,18 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
       let state = initialState;
       return event$.pipe(
         tap((event) => (state = reduce(state, event))),
-        ofType('turn_end', 'tool_end'),
+        ofType('turn_end', 'tool_end', 'error'),
+        // The reducer may have replaced results that were saved and then refused.
+        filter((event) => event.type !== 'error' || endsInResults(state)),
         tap(() => save({ model, system, messages: toMessages(state) })),
       );
     },
   };
+}
+
+function endsInResults({ messages }: State): boolean {
+  const content = messages.at(-1)?.content;
+  return typeof content === 'object' && content[0]?.type === 'tool_result';
 }
 
 function contentsOf(file: string): Buffer {

@@ -2,6 +2,7 @@ import { apiFacts, ClaudeError, limitError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
 import { isObject } from '../protocol/messages.js';
 import type { Draft } from '../state/draft.js';
+import { clientCalls } from '../state/history.js';
 
 /** The API's error types that the same request would meet again. */
 const LASTING = /^(invalid_request|authentication|billing|permission|not_found|request_too)/;
@@ -18,6 +19,12 @@ export function checkEvent(event: TransportEvent, draft: Draft | undefined, maxI
   if (inputDepth(event, draft, maxInputDepth) > maxInputDepth) {
     throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
   }
+}
+
+/** Throws if two calls share an id, since their results could not be told apart. */
+export function checkCallIds({ message }: Draft): void {
+  const ids = clientCalls(message).map(({ id }) => id);
+  if (new Set(ids).size < ids.length) throw new ClaudeError('protocol', 'Two tool calls of the reply have the same id');
 }
 
 function fits(event: TransportEvent, draft: Draft | undefined): unknown {

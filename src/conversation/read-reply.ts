@@ -20,7 +20,7 @@ import type { MessageRequest } from '../protocol/messages.js';
 import { foldDraft, type Draft } from '../state/draft.js';
 import { inPlace } from '../state/put.js';
 import type { Transport } from '../transport/options.js';
-import { checkEvent } from './check-event.js';
+import { checkCallIds, checkEvent } from './check-event.js';
 
 /** How long a body may stay open after `message_stop`. One that ends in time leaves a socket that can be reused. */
 const LINGER_MS = 250;
@@ -44,7 +44,10 @@ export function readReply(
     const fold = (event: TransportEvent): void => {
       checkEvent(event, draft, maxInputDepth);
       if (event.type === 'response') requestId = event.requestId;
-      if (event.type === 'message_stop' && !draft?.message.stop_reason && hasOpenBlocks(draft)) throw truncated();
+      if (event.type === 'message_stop' && draft) {
+        if (!draft.message.stop_reason && hasOpenBlocks(draft)) throw truncated();
+        checkCallIds(draft);
+      }
       draft = foldDraft(draft, event as ClaudeEvent, inPlace);
     };
 
@@ -52,6 +55,7 @@ export function readReply(
     const verdict$ = defer(() => {
       if (stopped) return EMPTY;
       if (!draft?.message.stop_reason || hasOpenBlocks(draft)) throw truncated();
+      checkCallIds(draft);
       return of(turnEnd(draft, turn, request));
     });
 

@@ -89,7 +89,7 @@ export function advance(state: State, event: ClaudeEvent, put: Put): State {
     case 'done':
       return { ...endRun(state), reason: event.reason };
     case 'error':
-      return { ...endRun(withoutRejectedPrompt(state, event.error)), error: event.error };
+      return { ...endRun(withoutRefusedTurn(state, event.error)), error: event.error };
     default: {
       const draft = foldDraft(state.draft as Draft | undefined, event, put);
       if (!draft || (draft === state.draft && draft.message === state.reply)) return state;
@@ -125,12 +125,19 @@ function endRun(state: State): State {
   return { ...between(state), busy: false, messages, calls: withCalls(state.calls, cancelled) };
 }
 
-/** A prompt that the API refused to read would make every later request fail too. */
-function withoutRejectedPrompt(state: State, { status }: ErrorJson): State {
-  const last = state.messages.at(-1);
-  const isPrompt = last?.role === 'user' && clientCalls(state.messages.at(-2)).length === 0;
-  const rejected = state.busy && isPrompt && (status === 400 || status === 413);
-  return rejected ? { ...state, messages: state.messages.slice(0, -1) } : state;
+/** A prompt or a result that the API refused to read would make every later request fail too. */
+function withoutRefusedTurn(state: State, { status, message }: ErrorJson): State {
+  if (!state.busy || state.messages.at(-1)?.role !== 'user' || (status !== 400 && status !== 413)) return state;
+  const messages = state.messages.slice(0, -1);
+  const calls = clientCalls(messages.at(-1));
+  if (calls.length === 0) return { ...state, messages };
+  // A result cannot be typed again, so it stays unless the error is about it.
+  if (status === 400 && !/too long|tool_result/.test(message)) return state;
+  const failure = { content: `The call ran, but its result was refused: ${message}`, is_error: true };
+  return {
+    ...state,
+    messages: [...messages, { role: 'user', content: calls.map((call) => resultFor(call, failure)) }],
+  };
 }
 
 function updateCall(state: State, id: string, changes: Partial<CallState>, put: Put): State {
