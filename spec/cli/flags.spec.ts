@@ -140,6 +140,13 @@ describe('--tools', () => {
     ]);
   });
 
+  it('joins the tools of several modules', async () => {
+    const module = (name) => `export default [{ name: '${name}', run() {} }];`;
+    const cwd = folder({ 'a.mjs': module('a'), 'b.mjs': module('b') });
+    const { body } = await sent(['--tools', 'a.mjs', '--tools', 'b.mjs', 'Hi'], { cwd });
+    expect(body.tools.map(({ name }) => name)).toEqual(['local_time', 'a', 'b']);
+  });
+
   it('signals a running tool at Ctrl-C', async () => {
     const source = `export default [{ name: 't', run: (_, { signal }) => new Promise(() => {
       setInterval(() => {}, 1000); signal.onabort = () => console.log('aborted'); console.log('running'); }) }];`;

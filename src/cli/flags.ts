@@ -42,7 +42,7 @@ const OPTIONS = {
   'dry-run': { type: 'boolean' },
   attach: { type: 'string', short: 'a', multiple: true },
   'no-stdin': { type: 'boolean', short: 'n' },
-  tools: { type: 'string' },
+  tools: { type: 'string', multiple: true },
   'no-tools': { type: 'boolean' },
   approve: { type: 'boolean' },
   history: { type: 'string' },
@@ -62,10 +62,13 @@ export function readFlags(args: string[]): Flags {
     const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
     flags = { ...values, words: positionals.join(' ') };
   } catch (error) {
-    throw wrongUse(`${causeOf(error).replace(/\. To specify.*|\.$/s, '')}. See claude-rx --help.`);
+    const advice = args.some((word) => /^-+\s/.test(word)) ? 'Put -- before such a prompt' : 'See claude-rx --help';
+    throw wrongUse(`${causeOf(error).replace(/\. To specify.*|\.$/s, '')}. ${advice}.`);
   }
   // An unset shell variable gives an empty value, and ignoring it would drop a history or a proxy in silence.
-  const empty = Object.entries(flags).find(([name, value]) => value === '' && name !== 'system' && name !== 'words');
+  const empty = Object.entries(flags).find(
+    ([name, value]) => [value].flat().includes('') && name !== 'system' && name !== 'words',
+  );
   if (empty) throw wrongUse(`--${empty[0]} needs a value.`);
   // Node has already replaced the bytes that it could not decode.
   if (`${flags.words}${flags.system}`.includes('\ufffd')) throw wrongUse('An argument is not UTF-8 text.');

@@ -84,8 +84,8 @@ function outcomes(event$: Observable<ClaudeEvent>): Observable<number> {
   );
 }
 
-async function chooseTools({ tools: path, 'no-tools': none }: Flags): Promise<Tool[]> {
-  if (path && none) throw wrongUse('Give --tools or --no-tools, not both.');
-  const loaded = path ? await loadTools(path) : [];
+async function chooseTools({ tools: paths, 'no-tools': none }: Flags): Promise<Tool[]> {
+  if (paths && none) throw wrongUse('Give --tools or --no-tools, not both.');
+  const loaded = paths ? await loadTools(paths) : [];
   return none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
 }
