@@ -44,7 +44,7 @@ describe('parseEvents', () => {
     ['an error with no type', 'data: {"error":"gone"}\n\n', [{ type: 'error', error: 'gone' }]],
   ])('reads %s', (_, body, values) => expect(parse([bytes(body)])).toEqual({ values, completed: true }));
 
-  it.each(['data: {"type":\n\n', 'event: content_block_delta\ndata: null\n\n'])('refuses %j', (body) =>
+  it.each(['data: {"type":\n\n', 'event: content_block_delta\ndata: null\n\n'])('refuses the broken event %j', (body) =>
     expect(parse([bytes(body)]).error).toMatchObject({ kind: 'protocol' }),
   );
 

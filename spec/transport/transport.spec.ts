@@ -73,23 +73,30 @@ describe.each([
   const html = { 'content-type': 'text/html' };
   it.each([
     [
+      'a refusal in the words of the API',
       failing(401, { type: 'authentication_error', message: 'No' }, { 'request-id': 'r' }),
       { kind: 'api', status: 401, type: 'authentication_error', message: 'No', requestId: 'r', retryable: false },
     ],
     [
+      'an error page by its title',
       plain(502, html, `<html><title>Bad\n Gateway</title>${'<p>x</p>'.repeat(999)}`),
       { kind: 'api', message: 'HTTP 502: Bad Gateway', retryable: true },
     ],
-    [plain(503, {}, ''), { message: 'HTTP 503: no explanation' }],
+    ['a failure with no body', plain(503, {}, ''), { message: 'HTTP 503: no explanation' }],
     [
+      'a sign-in page as no reply',
       plain(200, html, '<h1>Sign in</h1>'),
       { kind: 'protocol', message: 'HTTP 200: expected a reply but got text/html: Sign in' },
     ],
-    [plain(200, {}, '{"ok":true}'), { kind: 'protocol', status: 200 }],
-    [failing(200, 'Quota used up'), { kind: 'api', message: 'Quota used up' }],
-    [plain(200, SSE, 'data: [DONE]\n\n'), { kind: 'truncated' }],
-    [(response) => response.writeHead(500).write('{', () => response.destroy()), { kind: 'api', status: 500 }],
-  ])('describes failure %#', async (turn, facts) => expect(await (await ask([turn])).failure()).toMatchObject(facts));
+    ['JSON that is no message as a protocol error', plain(200, {}, '{"ok":true}'), { kind: 'protocol', status: 200 }],
+    ['an error that comes with status 200', failing(200, 'Quota used up'), { kind: 'api', message: 'Quota used up' }],
+    ['a stream with no events as cut off', plain(200, SSE, 'data: [DONE]\n\n'), { kind: 'truncated' }],
+    [
+      'the status of an error whose body breaks off',
+      (response) => response.writeHead(500).write('{', () => response.destroy()),
+      { kind: 'api', status: 500 },
+    ],
+  ])('reports %s', async (_, turn, facts) => expect(await (await ask([turn])).failure()).toMatchObject(facts));
 
   it('follows no redirect', async () => {
     const elsewhere = await serve([reply('Hi')]);

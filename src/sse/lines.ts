@@ -1,5 +1,6 @@
-import { defer, mergeMap, type OperatorFunction } from 'rxjs';
+import type { OperatorFunction } from 'rxjs';
 import { limitError } from '../protocol/errors.js';
+import { stage } from './stage.js';
 
 /** The default size limit of one event, and so of one line. */
 export const MAX_EVENT_SIZE = 32 * 2 ** 20;
@@ -9,24 +10,23 @@ export const MAX_EVENT_SIZE = 32 * 2 ** 20;
  * an unfinished last line. Errors with the kind `limit` once a line is longer than `maxEventSize` characters.
  */
 export function lines({ maxEventSize = MAX_EVENT_SIZE } = {}): OperatorFunction<Uint8Array, string> {
-  return (chunk$) =>
-    defer(() => {
-      const decoder = new TextDecoder();
-      let unfinished = '';
-      let endedInCr = false;
-      const split = (chunk: Uint8Array): string[] => {
-        const text = decoder.decode(chunk, { stream: true });
-        if (!text) return [];
-        // Only the new text is searched, which keeps a very long line linear.
-        const fresh = endedInCr && text[0] === '\n' ? text.slice(1) : text;
-        const pieces = fresh.split(fresh.includes('\r') ? /\r\n?|\n/ : '\n');
-        endedInCr = text.endsWith('\r');
-        pieces[0] = unfinished + pieces[0];
-        if (pieces.some(({ length }) => length > maxEventSize))
-          throw limitError('An event', 'maxEventSize', maxEventSize);
-        unfinished = pieces.pop()!;
-        return pieces;
-      };
-      return chunk$.pipe(mergeMap(split));
-    });
+  return stage((output) => {
+    const decoder = new TextDecoder();
+    let unfinished = '';
+    let endedInCr = false;
+    const next = (chunk: Uint8Array): void => {
+      const text = decoder.decode(chunk, { stream: true });
+      if (!text) return;
+      // Only the new text is searched, which keeps a very long line linear.
+      const fresh = endedInCr && text[0] === '\n' ? text.slice(1) : text;
+      const pieces = fresh.split(fresh.includes('\r') ? /\r\n?|\n/ : '\n');
+      endedInCr = text.endsWith('\r');
+      pieces[0] = unfinished + pieces[0];
+      const tooLong = pieces.some(({ length }) => length > maxEventSize);
+      if (tooLong) throw limitError('An event', 'maxEventSize', maxEventSize);
+      unfinished = pieces.pop()!;
+      for (const line of pieces) output.next(line);
+    };
+    return { next };
+  });
 }

@@ -1,8 +1,9 @@
-import { defer, filter, map, type OperatorFunction } from 'rxjs';
+import type { OperatorFunction } from 'rxjs';
 import { ClaudeError, limitError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
 import { isObject, tryParse } from '../protocol/messages.js';
 import { MAX_EVENT_SIZE } from './lines.js';
+import { stage } from './stage.js';
 
 /**
  * Turns the lines of a server-sent event stream into the JSON objects that it carries. Drops `[DONE]` and an
@@ -12,46 +13,28 @@ export function parseEvents<Event = TransportEvent>({ maxEventSize = MAX_EVENT_S
   string,
   Event
 > {
-  return (line$) =>
-    defer(() => {
-      let name = '';
-      let data: string | undefined;
-      const endsEvent = (line: string): boolean => {
-        if (line === '') return true;
-        const value = field('data', line);
-        if (value === undefined) name = field('event', line) ?? name;
-        else data = data === undefined ? value : `${data}\n${value}`;
-        if (data && data.length > maxEventSize) throw limitError('An event', 'maxEventSize', maxEventSize);
-        return false;
-      };
-      const takeEvent = (): object | undefined => {
-        const event = data === undefined ? undefined : (plainTextDelta(data) ?? toEvent(name, data));
-        name = '';
-        data = undefined;
-        return event;
-      };
-      return line$.pipe(
-        filter(endsEvent),
-        map(takeEvent),
-        filter((event): event is Event & object => event !== undefined),
-      );
-    });
+  return stage((output) => {
+    let name = '';
+    let data: string | undefined;
+    const addField = (line: string): void => {
+      const value = field('data', line);
+      if (value === undefined) name = field('event', line) ?? name;
+      else data = data === undefined ? value : `${data}\n${value}`;
+      if (data && data.length > maxEventSize) throw limitError('An event', 'maxEventSize', maxEventSize);
+    };
+    const endEvent = (): void => {
+      const event = data === undefined ? undefined : toEvent(name, data);
+      name = '';
+      data = undefined;
+      if (event) output.next(event as Event);
+    };
+    return { next: (line) => (line === '' ? endEvent() : addField(line)) };
+  });
 }
 
 function field(name: string, line: string): string | undefined {
   if (!line.startsWith(name) || (line[name.length] ?? ':') !== ':') return undefined;
   return line.slice(name.length + (line[name.length + 1] === ' ' ? 2 : 1));
-}
-
-/** A text delta as the API spells it, padding included, whose text has nothing to unescape. */
-const PLAIN_TEXT_DELTA =
-  /^\{"type":"content_block_delta","index":(0|[1-9]\d*),"delta":\{"type":"text_delta","text":"([ !#-[\]-\uffff]*)" *\} *\} *$/;
-
-/** Most of a long answer is in this one form, and `JSON.parse` on it would be the largest cost of reading it. */
-function plainTextDelta(data: string): object | undefined {
-  const match = PLAIN_TEXT_DELTA.exec(data);
-  if (!match) return undefined;
-  return { type: 'content_block_delta', index: Number(match[1]), delta: { type: 'text_delta', text: match[2] } };
 }
 
 function toEvent(name: string, data: string): object | undefined {

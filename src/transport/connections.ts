@@ -7,8 +7,9 @@ import Client from 'undici/lib/dispatcher/client.js';
 /** The use of one connection for one request. */
 export interface Lease {
   readonly request: (options: Dispatcher.RequestOptions) => Promise<Dispatcher.ResponseData>;
-  /** Gives the connection back, or closes it if the response was not read to its end. */
-  readonly release: (reusable: boolean) => void;
+  /** Gives the connection back for reuse, once the response has been read to its end. */
+  readonly keep: () => void;
+  readonly close: () => void;
 }
 
 const SETTINGS = {
@@ -36,8 +37,8 @@ export function connections(proxy?: URL): (origin: string) => Lease {
         controller.signal.throwIfAborted();
         return request.call(dispatcher, options) as unknown as Promise<Dispatcher.ResponseData>;
       },
-      release: (reusable) => {
-        if (reusable) return void idle.push(lease);
+      keep: () => idle.push(lease),
+      close: () => {
         // A failure to open has already reached the caller through `request`.
         opened.then((dispatcher) => dispatcher.destroy()).catch(() => undefined);
         controller.abort();

@@ -9,14 +9,16 @@ export interface Endpoint {
   readonly redact: (text: string) => string;
 }
 
+const BASE_URL = 'https://api.anthropic.com';
 /** Shorter values are placeholders, and blanking a key such as `invalid` would garble the API's message. */
 const SHORTEST_SECRET = 8;
 
 /** Checks the options once. Throws an error of the kind `config`, which never quotes a value. */
 export function toEndpoint({ apiKey, authToken, baseUrl, betas, headers: extra }: TransportOptions): Endpoint {
-  const url = httpUrl(baseUrl?.trim() || 'https://api.anthropic.com', 'base');
+  const url = httpUrl(baseUrl?.trim() || BASE_URL, 'base');
   const basic = (url.username || url.password) && btoa(unescape(`${url.username}:${url.password}`));
-  url.username = url.password = '';
+  url.username = '';
+  url.password = '';
   url.pathname = `${url.pathname.replace(/(\/v1)?\/*$/, '')}/v1/messages`;
 
   const headers: Record<string, string> = {};

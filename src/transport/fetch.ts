@@ -1,6 +1,7 @@
 import { Observable } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
-import { transportOver } from './exchange.js';
+import { transportOver, type Send } from './exchange.js';
+import { networkError } from './http-error.js';
 import type { Transport, TransportOptions } from './options.js';
 import type { ResponsePart } from './response.js';
 
@@ -22,26 +23,26 @@ export function createTransport(options: TransportOptions = {}): Transport {
 
 /** A transport over `options.fetch`, or else the global one. */
 export function fetchTransport(options: TransportOptions): Transport {
-  return transportOver(
-    ({ url, headers }, body) => fetchParts(url.href, { method: 'POST', headers, body }, options.fetch),
-    options,
-  );
+  const send: Send = ({ url, headers }, body) => fetchParts(url, { method: 'POST', headers, body }, options.fetch);
+  return transportOver(send, options);
 }
 
 /** Fetches on subscription, and aborts on unsubscription. Follows no redirect, so no credential can travel on. */
-export function fetchParts(url: string, init: RequestInit, send: typeof fetch = fetch): Observable<ResponsePart> {
+export function fetchParts(url: URL, init: RequestInit, send: typeof fetch = fetch): Observable<ResponsePart> {
   return new Observable((subscriber) => {
     const controller = new AbortController();
+    let phase: 'request' | 'body' = 'request';
     const pump = async (): Promise<void> => {
-      const response = await send(url, { ...init, redirect: 'manual', signal: controller.signal });
+      const response = await send(url.href, { ...init, redirect: 'manual', signal: controller.signal });
       // `fetch` has decoded the body already.
       const headers = { ...Object.fromEntries(response.headers), 'content-encoding': 'identity' };
+      phase = 'body';
       subscriber.next({ status: response.status, headers });
       const sink = new WritableStream<Uint8Array>({ write: (chunk) => subscriber.next(chunk) });
       await response.body?.pipeTo(sink, { signal: controller.signal });
       subscriber.complete();
     };
-    pump().catch((error: unknown) => subscriber.error(error));
+    pump().catch((error: unknown) => subscriber.error(networkError(error, url, phase)));
     return () => controller.abort();
   });
 }

@@ -1,5 +1,5 @@
-import { apiFacts, ClaudeError } from '../protocol/errors.js';
-import { tryParse } from '../protocol/messages.js';
+import { apiFacts, ClaudeError, messageOf } from '../protocol/errors.js';
+import { isObject, tryParse } from '../protocol/messages.js';
 
 /** The status and the headers of a response. Header names are lower case. */
 export interface Head {
@@ -21,6 +21,17 @@ export function httpError(head: Head, body: string): ClaudeError {
     retryable: passing && facts.code !== 'enforced_spend_limit_reached',
     retryAfterMs: retryAfterMs(headers),
   });
+}
+
+/** The error for what the HTTP library threw, either before the response began or in its body. */
+export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body'): ClaudeError {
+  // `fetch` hides the reason in `cause`.
+  const reason = isObject(thrown) && isObject(thrown.cause) ? thrown.cause : thrown;
+  const code = isObject(reason) && typeof reason.code === 'string' ? reason.code : undefined;
+  const why = messageOf(reason).trim() || code;
+  if (phase === 'body') return new ClaudeError('truncated', `The reply was cut off: ${why}`, { code, retryable: true });
+  const retryable = !/CERT|SSL|TLS|VERIFY|INVALID_ARG|NOT_SUPPORTED/.test(code ?? '');
+  return new ClaudeError('connection', `Cannot reach ${url.origin}${url.pathname}: ${why}`, { code, retryable });
 }
 
 function describe({ status, headers }: Head, body: string): string {

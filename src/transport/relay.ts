@@ -1,7 +1,7 @@
-import { concatWith, defer, EMPTY, identity, filter, tap, type Observable } from 'rxjs';
+import { defer, identity, skip, type Observable, type Observer } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import { nameFailures } from './exchange.js';
+import { stage, type Handlers } from '../sse/stage.js';
 import { fetchParts } from './fetch.js';
 import { readResponse } from './response.js';
 
@@ -11,22 +11,25 @@ import { readResponse } from './response.js';
  * A relative `url` is resolved against the page. Unsubscribing closes the request.
  */
 export function fromRelay(url: string, init: Omit<RequestInit, 'signal'> = {}): Observable<ClaudeEvent> {
-  return defer(() => {
-    const target = new URL(url, globalThis.location?.href);
-    let settled = false;
-    return fetchParts(target.href, init).pipe(
-      nameFailures(target),
-      // One response carries a whole chat, and the server has applied the limits of each reply.
-      readResponse({ maxEventSize: Infinity, maxReplySize: Infinity }, identity),
-      // The first event describes the relay's own response.
-      filter((event, at): event is typeof event & ClaudeEvent => at > 0),
-      tap(({ type }: ClaudeEvent) => (settled = /^(done|error)$/.test(type) || (settled && type !== 'turn_start'))),
-      concatWith(
-        defer(() => {
-          if (settled) return EMPTY;
-          throw new ClaudeError('truncated', 'The relay closed before the run ended', { retryable: true });
-        }),
-      ),
-    );
-  });
+  return defer(() => fetchParts(new URL(url, globalThis.location?.href), init)).pipe(
+    // One response carries a whole chat, and the server has applied the limits of each reply.
+    readResponse({ maxEventSize: Infinity, maxReplySize: Infinity }, identity),
+    // The first event describes the relay's own response.
+    skip(1),
+    stage(refuseEarlyEnd),
+  );
+}
+
+function refuseEarlyEnd(output: Observer<ClaudeEvent>): Handlers<{ type: string }> {
+  let settled = false;
+  const next = (event: { type: string }): void => {
+    if (event.type === 'turn_start') settled = false;
+    if (event.type === 'done' || event.type === 'error') settled = true;
+    output.next(event as ClaudeEvent);
+  };
+  const complete = (): void => {
+    if (settled) output.complete();
+    else output.error(new ClaudeError('truncated', 'The relay closed before the run ended', { retryable: true }));
+  };
+  return { next, complete };
 }

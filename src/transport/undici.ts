@@ -5,6 +5,7 @@ import { connections, type Lease } from './connections.js';
 import { httpUrl } from './endpoint.js';
 import { transportOver, type Send } from './exchange.js';
 import { fetchTransport } from './fetch.js';
+import { networkError } from './http-error.js';
 import type { Transport, TransportOptions } from './options.js';
 
 /**
@@ -27,7 +28,8 @@ function borrow(dispatcher: Dispatcher): Lease {
   const controller = new AbortController();
   return {
     request: (options) => dispatcher.request({ ...options, signal: controller.signal }),
-    release: (reusable) => reusable || controller.abort(),
+    keep: () => undefined,
+    close: () => controller.abort(),
   };
 }
 
@@ -35,7 +37,6 @@ function sendOver(lend: (origin: string) => Lease): Send {
   return ({ url, headers }, body) =>
     new Observable((subscriber) => {
       const lease = lend(url.origin);
-      let ended = false;
       const post = async (): Promise<void> => {
         const response = await lease.request({
           method: 'POST',
@@ -48,18 +49,19 @@ function sendOver(lend: (origin: string) => Lease): Send {
           bodyTimeout: 0,
         });
         // The error listener stays on for good: a body that is destroyed without one is an uncaught exception.
-        response.body.on('error', (error) => subscriber.error(error));
+        response.body.on('error', (error) => subscriber.error(networkError(error, url, 'body')));
         const received = Object.entries(response.headers).map(([name, value]) => [name, String(value)] as const);
         subscriber.next({ status: response.statusCode, headers: Object.fromEntries(received) });
         response.body.on('data', (chunk: Uint8Array) => subscriber.next(chunk));
         response.body.on('end', () => {
           if (subscriber.closed) return;
-          // Released first, because completion is what starts the next request.
-          lease.release((ended = true));
+          // Given back first, because completion is what starts the next request.
+          subscriber.remove(lease.close);
+          lease.keep();
           subscriber.complete();
         });
       };
-      post().catch((error: unknown) => subscriber.error(error));
-      return () => ended || lease.release(false);
+      post().catch((error: unknown) => subscriber.error(networkError(error, url, 'request')));
+      return lease.close;
     });
 }
