@@ -1,4 +1,4 @@
-// Usage: npm run bench:library [-- RUNS]
+// Usage: npm run bench:library [-- RUNS [CASE]], where CASE is a part of a title, such as deltas
 // Measures the built library beside the official SDK, interleaved, and prints the medians as a Markdown table.
 import { execFileSync, fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -19,6 +19,11 @@ const CASES = [
   { title: 'Memory for each of 1,000 open streams', reply: 'open', size: 1000, sdkRuns: RUNS, unit: 'KB' },
 ];
 
+const wanted = process.argv[3] ?? '';
+const chosen = CASES.filter(({ title }) => title.includes(wanted));
+if (chosen.length === 0)
+  throw new Error(`No case has "${wanted}" in its title:\n${CASES.map(({ title }) => title).join('\n')}`);
+
 const file = (name) => fileURLToPath(new URL(name, import.meta.url));
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -31,7 +36,7 @@ function measure(client, { reply, size }) {
 }
 
 console.log('| Case | claude-rx | SDK | Ratio |\n| --- | ---: | ---: | ---: |');
-for (const { title, sdkRuns = 0, unit = 'ms', ...reply } of CASES) {
+for (const { title, sdkRuns = 0, unit = 'ms', ...reply } of chosen) {
   const [ours, theirs] = [[], []];
   // The server builds a reply when it is first asked for, which is no client's time.
   measure('claude-rx', reply);

@@ -37,6 +37,8 @@ const CLIENTS = {
 };
 
 async function milliseconds(client) {
+  // Unmeasured, so that neither client is timed while it loads its HTTP stack or is being compiled.
+  if (kind === 'deltas') await client.text();
   const start = performance.now();
   const result = await (kind === 'input' ? client.input() : client.text());
   const elapsed = performance.now() - start;

@@ -13,8 +13,11 @@ function toolInput(bytes) {
   return reply({ ...call, deltas: fragments.map((partial_json) => ({ type: 'input_json_delta', partial_json })) });
 }
 
+// As in real replies, one delta in five holds something that JSON escapes.
+const word = (_, at) => (at % 5 === 4 ? 'word\n' : 'word ');
+
 const REPLIES = {
-  deltas: (count) => reply(Array(count).fill('word ')),
+  deltas: (count) => reply(Array.from({ length: count }, word)),
   blocks: (count) => reply(...Array(count).fill('word ')),
   line: (bytes) => reply('x'.repeat(bytes)),
   input: toolInput,
