@@ -5,6 +5,7 @@ import tseslint from 'typescript-eslint';
 
 const LAYERS = [
   'protocol',
+  'flow',
   'sse',
   'state',
   'transport',
@@ -42,5 +43,4 @@ export default defineConfig(
   LAYERS.slice(0, -1).map((layer, at) =>
     forbidImports(layer, LAYERS.slice(at + 1), 'Imports point to earlier layers.'),
   ),
-  forbidImports('cli', LAYERS, 'The CLI uses only the public names.'),
 );

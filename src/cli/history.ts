@@ -1,15 +1,5 @@
 import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { filter, tap, type Observable } from 'rxjs';
-import {
-  ClaudeError,
-  initialState,
-  ofType,
-  reduce,
-  toMessages,
-  type ChatRequest,
-  type ClaudeEvent,
-  type State,
-} from '../node.js';
+import { ClaudeError } from '../node.js';
 import { causeOf, wrongUse } from './failure.js';
 import { claim, scratchPath } from './history-claim.js';
 import { formatHistory, parseHistory, type Saved } from './history-format.js';
@@ -18,8 +8,8 @@ import { formatHistory, parseHistory, type Saved } from './history-format.js';
 export interface HistoryFile {
   /** The conversation so far, if there is one. */
   readonly saved?: Saved;
-  /** Saves after each finished reply and each finished call. Fails if it cannot. `event$` must be shared. */
-  readonly keep: (event$: Observable<ClaudeEvent>, request: ChatRequest) => Observable<unknown>;
+  /** Replaces the file's contents at once, or throws. */
+  readonly save: (conversation: Saved) => void;
 }
 
 /** Reads the history at `path`, which need not exist yet, and claims it for this run unless it is `readOnly`. */
@@ -55,24 +45,7 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
     }
   };
 
-  return {
-    saved: parseHistory(known, path),
-    keep: (event$, { model, system }) => {
-      let state = initialState;
-      return event$.pipe(
-        tap((event) => (state = reduce(state, event))),
-        ofType('turn_end', 'tool_end', 'error'),
-        // The reducer may have replaced results that were saved and then refused.
-        filter((event) => event.type !== 'error' || endsInResults(state)),
-        tap(() => save({ model, system, messages: toMessages(state) })),
-      );
-    },
-  };
-}
-
-function endsInResults({ messages }: State): boolean {
-  const content = messages.at(-1)?.content;
-  return typeof content === 'object' && content[0]?.type === 'tool_result';
+  return { saved: parseHistory(known, path), save };
 }
 
 function contentsOf(file: string): Buffer {

@@ -1,6 +1,19 @@
-import { connect, fromEvent, ignoreElements, lastValueFrom, map, merge, of, tap, type Observable } from 'rxjs';
 import {
-  chat,
+  connect,
+  fromEvent,
+  ignoreElements,
+  lastValueFrom,
+  map,
+  merge,
+  of,
+  startWith,
+  tap,
+  withLatestFrom,
+  type Observable,
+} from 'rxjs';
+import { chatSteps } from '../conversation/chat.js';
+import type { Step } from '../conversation/step.js';
+import {
   createTransport,
   localTime,
   ofType,
@@ -15,6 +28,7 @@ import { dryRun } from './dry-run.js';
 import { EXIT, outcomeOf, wrongUse } from './failure.js';
 import { count, type Flags } from './flags.js';
 import { openHistory } from './history.js';
+import { keepHistory } from './keep-history.js';
 import { openKeyboard } from './keyboard.js';
 import { readPrompt } from './prompt.js';
 import { toRequest, toTransportOptions } from './request.js';
@@ -48,10 +62,11 @@ export async function run(flags: Flags): Promise<number> {
   const approve = flags.approve ? askOnTerminal(keyboard?.reader) : undefined;
   const stop = keyboard?.stop$ ?? fromEvent(process, 'SIGINT');
 
-  const watch = (event$: Observable<ClaudeEvent>): Observable<number> => {
+  const watch = (step$: Observable<Step>): Observable<number> => {
+    const event$ = step$.pipe(map(({ event }) => event));
     const effect$ = merge(
       render(event$, flags),
-      history?.keep(event$, request) ?? [],
+      history ? keepHistory(step$, (messages) => history.save({ ...request, messages })) : [],
       flags['no-tools'] ? [] : warmUpClock(event$),
     );
     const busy$ = event$.pipe(
@@ -63,7 +78,7 @@ export async function run(flags: Flags): Promise<number> {
 
   const code$ = (keyboard?.prompt$ ?? of(given)).pipe(
     map(toPrompt),
-    chat(transport, request, { ...options, approve, stop }),
+    chatSteps(transport, request, { ...options, approve, stop }),
     connect(watch),
   );
   const finished = lastValueFrom(code$, { defaultValue: EXIT.complete });
@@ -74,11 +89,14 @@ export async function run(flags: Flags): Promise<number> {
 
 /** Says why a run fell short, and emits its exit code. */
 function outcomes(event$: Observable<ClaudeEvent>): Observable<number> {
-  let details: { explanation?: unknown } | null | undefined;
+  const explanation$ = event$.pipe(
+    ofType('turn_end'),
+    map(({ message }) => (message.stop_details as { explanation?: unknown } | null | undefined)?.explanation),
+    startWith(undefined),
+  );
   return event$.pipe(
-    tap((event) => event.type === 'turn_end' && (details = event.message.stop_details as typeof details)),
     ofType('done', 'error'),
-    map((event) => outcomeOf(event, details?.explanation)),
+    withLatestFrom(explanation$, outcomeOf),
     tap(({ line }) => line && note(`claude-rx: ${line}`)),
     map(({ code }) => code),
   );

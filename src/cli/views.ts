@@ -1,5 +1,16 @@
 // Each view reads the events for itself and writes its share of the output.
-import { filter, map, merge, tap, type Observable } from 'rxjs';
+import {
+  buffer,
+  distinctUntilChanged,
+  filter,
+  map,
+  merge,
+  mergeMap,
+  scan,
+  skipWhile,
+  tap,
+  type Observable,
+} from 'rxjs';
 import { ofType, text, type ClaudeEvent, type ContentBlock, type Usage } from '../node.js';
 import type { Flags } from './flags.js';
 import { aside, endLine, note, print, spin } from './screen.js';
@@ -21,68 +32,77 @@ export function render(event$: Observable<ClaudeEvent>, flags: Flags): Observabl
 const json: View = (event$) => event$.pipe(tap((event) => print(`${JSON.stringify(event)}\n`)));
 
 const answer: View = (event$) => {
-  let printed = false;
-  const text$ = event$.pipe(
-    text(),
-    tap(() => (printed = true)),
-  );
-  const newline$ = event$.pipe(
-    ofType('turn_end', 'done', 'error'),
-    filter(() => printed),
-    tap(() => (printed = false)),
-    map(() => '\n'),
-  );
-  return merge(text$, newline$).pipe(tap(print));
+  const end$ = event$.pipe(ofType('turn_end', 'done', 'error'));
+  return passages(event$.pipe(text()), end$).pipe(tap((piece) => print(piece ?? '\n')));
 };
 
 const thinking: View = (event$) => {
-  let open = false;
-  return event$.pipe(
-    tap((event) => {
-      if (event.type === 'content_block_delta' && event.delta.type === 'thinking_delta' && event.delta.thinking) {
-        aside(event.delta.thinking);
-        open = true;
-      } else if (event.type === 'content_block_stop' && open) {
-        endLine();
-        open = false;
-      }
-    }),
+  const thought$ = event$.pipe(
+    ofType('content_block_delta'),
+    map(({ delta }) => delta.type === 'thinking_delta' && delta.thinking),
+    filter(Boolean),
+  );
+  return passages(thought$, event$.pipe(ofType('content_block_stop'))).pipe(
+    tap((piece) => (piece ? aside(piece) : endLine())),
   );
 };
 
-const activity: View = (event$) => {
-  const asking = new Set<string>();
-  return event$.pipe(
+/** The pieces of text, and `undefined` for each end that follows some. */
+function passages(piece$: Observable<string>, end$: Observable<unknown>): Observable<string | undefined> {
+  return merge(piece$, end$.pipe(map(() => undefined))).pipe(
+    distinctUntilChanged((before, now) => before === undefined && now === undefined),
+    skipWhile((piece) => piece === undefined),
+  );
+}
+
+/** An event, and the ids of the calls whose question is open after it. */
+interface Activity {
+  readonly event?: ClaudeEvent;
+  readonly asking: readonly string[];
+}
+
+const activity: View = (event$) =>
+  event$.pipe(
     ofType('turn_start', 'retry', 'tool_approval', 'tool_start', 'tool_end', 'done', 'error'),
-    tap((event) => {
-      if (event.type === 'tool_approval') return asking.add(event.id);
-      if ('id' in event) asking.delete(event.id);
-      else asking.clear();
-      if (event.type === 'done' || event.type === 'error') return endLine();
-      if (event.type === 'retry')
-        note(`↻ ${clip(event.error.message)}; retry ${event.attempt} in ${seconds(event.delayMs)}`);
-      if (event.type === 'tool_start') note(`→ ${event.name} ${clip(JSON.stringify(event.input))}`);
-      if (event.type === 'tool_end' && event.result.is_error)
-        note(`✗ ${event.name}: ${clip(event.result.content as string)}`);
-      // A spinner would write over an open question.
-      if (asking.size === 0) spin();
-    }),
+    scan(trackQuestions, { asking: [] }),
+    tap(showActivity),
   );
-};
 
-const sources: View = (event$) => {
-  const cited = new Set<string>();
-  return event$.pipe(
-    ofType('turn_end', 'done', 'error'),
-    tap((event) => {
-      if (event.type === 'turn_end')
-        return event.message.content.flatMap(sourcesOf).forEach((source) => cited.add(source));
-      if (cited.size > 0) note('Sources:');
-      [...cited].forEach((source, at) => note(`[${at + 1}] ${source}`));
-      cited.clear();
-    }),
+function trackQuestions({ asking }: Activity, event: ClaudeEvent): Activity {
+  if (event.type === 'tool_approval') return { event, asking: [...asking, event.id] };
+  return { event, asking: 'id' in event ? asking.filter((id) => id !== event.id) : [] };
+}
+
+function showActivity({ event, asking }: Activity): void {
+  if (event?.type === 'done' || event?.type === 'error') return endLine();
+  const line = event && describeActivity(event);
+  if (line) note(line);
+  // A spinner would write over an open question.
+  if (asking.length === 0) spin();
+}
+
+function describeActivity(event: ClaudeEvent): string | undefined {
+  switch (event.type) {
+    case 'retry':
+      return `↻ ${clip(event.error.message)}; retry ${event.attempt} in ${seconds(event.delayMs)}`;
+    case 'tool_start':
+      return `→ ${event.name} ${clip(JSON.stringify(event.input))}`;
+    case 'tool_end':
+      return event.result.is_error ? `✗ ${event.name}: ${clip(event.result.content as string)}` : undefined;
+    default:
+      return undefined;
+  }
+}
+
+const sources: View = (event$) =>
+  event$.pipe(
+    ofType('turn_end'),
+    buffer(event$.pipe(ofType('done', 'error'))),
+    map((replies) => new Set(replies.flatMap(({ message }) => message.content.flatMap(sourcesOf)))),
+    filter((cited) => cited.size > 0),
+    mergeMap((cited) => ['Sources:', ...[...cited].map((source, at) => `[${at + 1}] ${source}`)]),
+    tap((line) => note(line)),
   );
-};
 
 function sourcesOf(block: ContentBlock): string[] {
   const citations = block.type === 'text' ? (block.citations ?? []) : [];
@@ -92,20 +112,37 @@ function sourcesOf(block: ContentBlock): string[] {
   });
 }
 
-const usage: View = (event$) => {
-  let [askedAt, replyAt, writingMs] = [0, 0, 0];
-  let firstTokenMs: number | undefined;
-  return event$.pipe(
-    tap((event) => {
-      const now = performance.now();
-      if (event.type === 'turn_start' && event.turn === 1) [askedAt, writingMs, firstTokenMs] = [now, 0, undefined];
-      if (event.type === 'message_start') replyAt = now;
-      if (event.type === 'content_block_delta') firstTokenMs ??= now - askedAt;
-      if (event.type === 'turn_end') writingMs += now - replyAt;
-      if (event.type === 'done') note(describeUsage(event.usage, firstTokenMs, writingMs));
-    }),
+/** The times of one run, in milliseconds. */
+interface Timing {
+  readonly askedAt: number;
+  readonly replyAt: number;
+  readonly writingMs: number;
+  readonly firstTokenMs?: number;
+  readonly total?: Usage;
+}
+
+const NO_TIMING: Timing = { askedAt: 0, replyAt: 0, writingMs: 0 };
+
+const usage: View = (event$) =>
+  event$.pipe(
+    scan((timing, event) => time(timing, event, performance.now()), NO_TIMING),
+    tap(({ total, firstTokenMs, writingMs }) => total && note(describeUsage(total, firstTokenMs, writingMs))),
   );
-};
+
+function time({ total, ...timing }: Timing, event: ClaudeEvent, now: number): Timing {
+  switch (event.type) {
+    case 'turn_start':
+      return event.turn === 1 ? { ...NO_TIMING, askedAt: now } : timing;
+    case 'message_start':
+      return { ...timing, replyAt: now };
+    case 'content_block_delta':
+      return { firstTokenMs: now - timing.askedAt, ...timing };
+    case 'turn_end':
+      return { ...timing, writingMs: timing.writingMs + now - timing.replyAt };
+    default:
+      return event.type === 'done' ? { ...timing, total: event.usage } : timing;
+  }
+}
 
 function describeUsage(total: Usage, firstTokenMs: number | undefined, writingMs: number): string {
   const { input_tokens: input, output_tokens: output } = total;

@@ -1,6 +1,4 @@
 import {
-  concatMap,
-  concatWith,
   connect,
   defer,
   EMPTY,
@@ -8,39 +6,42 @@ import {
   map,
   merge,
   NEVER,
-  observeOn,
   of,
-  queueScheduler,
-  takeUntil,
-  tap,
+  pipe,
+  startWith,
   type Observable,
-  type ObservableInput,
   type OperatorFunction,
 } from 'rxjs';
+import { inOrder, queueMap } from '../flow/in-order.js';
 import { ClaudeError } from '../protocol/errors.js';
-import type { ClaudeEvent } from '../protocol/events.js';
-import type { InputBlock, MessageRequest, Turn, Usage } from '../protocol/messages.js';
+import type { ClaudeEvent, EventOf } from '../protocol/events.js';
+import type { InputBlock, Turn } from '../protocol/messages.js';
 import type { History } from '../state/history.js';
-import { inPlace } from '../state/put.js';
-import { advance, initialState, type State } from '../state/reduce.js';
-import { addUsage } from '../state/usage.js';
+import { initialState, openCalls, type State } from '../state/state.js';
+import { restore } from '../state/stored.js';
 import type { Transport } from '../transport/options.js';
-import { continuing, converse, type ConverseOptions } from './converse.js';
-import { errorsAsEvents } from './operators.js';
+import { run, type ChatRequest, type ConverseOptions } from './converse.js';
+import { fail, type Step } from './step.js';
 
 /** What the user says: text, or content blocks. */
 export type Prompt = string | readonly InputBlock[];
 
-/** A request whose `messages`, if it has any, are the history to continue. */
-export type ChatRequest = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest>;
-
 /** How a chat is run. */
 export interface ChatOptions extends ConverseOptions {
-  /** Each value ends the run under way, with a `done` whose reason is `stopped`. */
-  readonly stop?: ObservableInput<unknown>;
   /** What happens to a prompt that arrives during a run. Default: `queue`. */
   readonly whenBusy?: 'queue' | 'interrupt' | 'drop';
 }
+
+/** What a chat carries from one run to the next. */
+interface Standing {
+  readonly state: State;
+  /** Whether a turn has started, so that readers have the history. */
+  readonly opened: boolean;
+}
+
+/** Takes a prompt's place for the run that a stored state left unfinished. */
+const RESUME = Symbol('resume');
+type Cue = Prompt | typeof RESUME;
 
 /**
  * Runs `converse` for each prompt, on one continuing history. Each run ends with a `done` or an `error` event, and
@@ -51,47 +52,77 @@ export function chat(
   request: ChatRequest,
   options: ChatOptions = {},
 ): OperatorFunction<Prompt, ClaudeEvent> {
-  const { stop = NEVER, whenBusy = 'queue' } = options;
+  return pipe(
+    chatSteps(transport, request, options),
+    map(({ event }) => event),
+  );
+}
+
+/** `chat`, with the state after each event. */
+export function chatSteps(
+  transport: Transport,
+  request: ChatRequest,
+  options: ChatOptions,
+): OperatorFunction<Prompt, Step> {
+  const { stop = NEVER, whenBusy = 'queue', resume } = options;
   return connect((prompt$) => {
-    let state: State = { ...initialState, messages: (request.messages ?? []) as History };
-    let opened = false;
-    const stop$ = merge(stop, whenBusy === 'interrupt' ? prompt$ : NEVER);
+    const fresh: State = { ...initialState, messages: (request.messages ?? []) as History };
+    const first = resume === undefined ? fresh : restore(resume);
+    const runOptions = { ...options, stop: merge(stop, whenBusy === 'interrupt' ? prompt$ : NEVER) };
 
-    const run = (content: Prompt): Observable<ClaudeEvent> => {
-      const prompt: Turn = { role: 'user', content };
-      let usage: Usage = {};
-
-      const conversation$ = defer(() => {
-        if ((typeof content === 'string' ? content.trim() : content).length === 0) {
-          throw new ClaudeError('config', 'The prompt is empty');
-        }
-        // Sent with every prompt, `compaction` would summarize for ever and never answer.
-        const { messages, ...fields } = continuing(opened ? { ...request, compaction: undefined } : request, state);
-        return converse(transport, { ...fields, messages: [...messages, prompt] }, options);
-      });
-
-      // The history travels once. After that, each run announces its prompt alone.
-      const abridge = (event: ClaudeEvent): ClaudeEvent =>
-        opened && event.type === 'turn_start' && event.messages ? { type: 'turn_start', turn: 1, prompt } : event;
-
-      return conversation$.pipe(
-        errorsAsEvents(),
-        takeUntil(stop$),
-        concatWith(defer(() => (state.busy ? of<ClaudeEvent>({ type: 'done', reason: 'stopped', usage }) : EMPTY))),
-        map(abridge),
-        tap((event) => {
-          opened ||= event.type === 'turn_start';
-          if (event.type === 'turn_end') usage = addUsage(usage, event.message.usage);
-          state = advance(state, event, inPlace);
-        }),
-      );
+    const runFor = (cue: Cue, { state, opened }: Standing): Observable<Step> => {
+      if (cue === RESUME && !wasCutOff(state)) return EMPTY;
+      // Sent with every prompt, `compaction` would summarize for ever and never answer.
+      const fields = opened ? { ...request, compaction: undefined } : request;
+      try {
+        const known = opened || resume !== undefined;
+        const opening = cue === RESUME ? undefined : announce(cue, known ? undefined : state.messages);
+        return run(transport, fields, runOptions, state, opening);
+      } catch (thrown) {
+        return of(fail({ state, turn: 0 }, thrown));
+      }
     };
 
     return prompt$.pipe(
-      filter(() => whenBusy !== 'drop' || !state.busy),
-      concatMap(run),
+      startWith<Cue>(RESUME),
+      oneRunAtATime(runFor, first, whenBusy === 'drop'),
       // A handler may stop or prompt. What that causes must wait until its own event has been delivered.
-      observeOn(queueScheduler),
+      inOrder(),
     );
   });
+}
+
+/** Starts each run from the state that the one before it left. */
+function oneRunAtATime(
+  runFor: (cue: Cue, standing: Standing) => Observable<Step>,
+  first: State,
+  dropsWhenBusy: boolean,
+): OperatorFunction<Cue, Step> {
+  return (cue$) =>
+    defer(() => {
+      let standing: Standing = { state: first, opened: false };
+      const carry = (step: Step): Step => {
+        standing = { state: step.state, opened: standing.opened || step.turn > 0 };
+        return step;
+      };
+      return cue$.pipe(
+        filter((cue) => cue === RESUME || !(dropsWhenBusy && standing.state.busy)),
+        queueMap((cue) => runFor(cue, standing)),
+        map(carry),
+      );
+    });
+}
+
+/** A run that was stopped, or that reached `maxTurns`, ended as the caller wished: the chat waits for a prompt. */
+function wasCutOff(state: State): boolean {
+  return state.busy || state.error !== undefined || openCalls(state).length > 0;
+}
+
+/** The history travels once. After that, each run announces its prompt alone. */
+function announce(content: Prompt, history: History | undefined): EventOf<'turn_start'> {
+  if ((typeof content === 'string' ? content.trim() : content).length === 0) {
+    throw new ClaudeError('config', 'The prompt is empty');
+  }
+  const prompt: Turn = { role: 'user', content };
+  return { type: 'turn_start', turn: 1, ...(history ? { messages: [...history, prompt] } : { prompt }) };
 }

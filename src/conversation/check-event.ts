@@ -1,6 +1,6 @@
 import { apiFacts, ClaudeError, limitError } from '../protocol/errors.js';
-import type { TransportEvent } from '../protocol/events.js';
-import { isObject } from '../protocol/messages.js';
+import type { ClaudeEvent } from '../protocol/events.js';
+import { isBlock, isObject } from '../protocol/messages.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
 
@@ -8,7 +8,7 @@ import { clientCalls } from '../state/history.js';
 const LASTING = /^(invalid_request|authentication|billing|permission|not_found|request_too)/;
 
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
-export function checkEvent(event: TransportEvent, draft: Draft | undefined, maxInputDepth: number): void {
+export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
   if (event.type === 'error') {
     const { message = 'The server reported an error', ...facts } = apiFacts(event);
     throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
@@ -19,15 +19,22 @@ export function checkEvent(event: TransportEvent, draft: Draft | undefined, maxI
   if (inputDepth(event, draft, maxInputDepth) > maxInputDepth) {
     throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
   }
+  if (event.type === 'message_stop') checkWhole(draft, true);
 }
 
-/** Throws if two calls share an id, since their results could not be told apart. */
-export function checkCallIds({ message }: Draft): void {
-  const ids = clientCalls(message).map(({ id }) => id);
+/** Returns `draft` if it is a whole reply whose calls can be told apart, and throws if not. */
+export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
+  // A proxy can end the body cleanly in mid-answer, so it takes two signs of an end to prove one.
+  const signs = [stopped, draft?.message.stop_reason, draft && Object.keys(draft.open).length === 0];
+  if (!draft || signs.filter(Boolean).length < 2) {
+    throw new ClaudeError('truncated', 'The reply was cut off before it was complete', { retryable: true });
+  }
+  const ids = clientCalls(draft.message).map(({ id }) => id);
   if (new Set(ids).size < ids.length) throw new ClaudeError('protocol', 'Two tool calls of the reply have the same id');
+  return draft;
 }
 
-function fits(event: TransportEvent, draft: Draft | undefined): unknown {
+function fits(event: ClaudeEvent, draft: Draft | undefined): unknown {
   switch (event.type) {
     case 'content_block_delta': {
       const { index, delta } = event;
@@ -49,15 +56,8 @@ function fits(event: TransportEvent, draft: Draft | undefined): unknown {
   }
 }
 
-function isBlock(block: unknown): boolean {
-  if (!isObject(block)) return false;
-  const { type, id, name, text } = block;
-  if (type === 'tool_use') return isString(id) && isString(name);
-  return isString(type) && (type !== 'text' || isString(text ?? ''));
-}
-
 /** The deepest nesting among the inputs that `event` brings whole or closes. */
-function inputDepth(event: TransportEvent, draft: Draft | undefined, limit: number): number {
+function inputDepth(event: ClaudeEvent, draft: Draft | undefined, limit: number): number {
   switch (event.type) {
     case 'message_start':
       return (

@@ -1,23 +1,46 @@
-import { concat, connect, defer, EMPTY, merge, of, repeat, switchMap, takeWhile, tap, type Observable } from 'rxjs';
+import {
+  defaultIfEmpty,
+  defer,
+  EMPTY,
+  map,
+  of,
+  take,
+  type Observable,
+  type ObservableInput,
+  type Subscribable,
+} from 'rxjs';
+import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError } from '../protocol/errors.js';
-import { isLoopType, type ClaudeEvent, type EventOf } from '../protocol/events.js';
+import type { ClaudeEvent, EventOf } from '../protocol/events.js';
 import { isObject, type MessageRequest } from '../protocol/messages.js';
-import { clientCalls, echo } from '../state/history.js';
-import { inPlace } from '../state/put.js';
-import { advance, initialState, type State } from '../state/reduce.js';
+import { reopen, withResults } from '../state/run-end.js';
+import { initialState, openCalls, type State } from '../state/state.js';
+import { restore } from '../state/stored.js';
 import { runCalls, type ToolOptions } from '../tools/run-calls.js';
 import { declare } from '../tools/tool.js';
 import type { Transport } from '../transport/options.js';
-import { ofType } from './operators.js';
-import { requestReply, type StreamOptions } from './stream.js';
+import { loop, toEvents, type Plan } from './loop.js';
+import { done, type Position, type Step, type StreamOptions } from './step.js';
+
+/** A request whose `messages`, if it has any, are the history to continue. */
+export type ChatRequest = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest>;
 
 /** How a conversation is run. */
 export interface ConverseOptions extends StreamOptions, ToolOptions {
   /** The most requests in one run, retries aside. Default: 20. */
   readonly maxTurns?: number;
-  /** Returns the request to send for this turn. Its changes reach neither the history nor the next turn. */
-  readonly prepare?: (request: MessageRequest, context: { readonly turn: number }) => MessageRequest;
+  /** Answers with the request to send for this turn. Its changes reach neither the history nor the next turn. */
+  readonly prepare?: (
+    request: MessageRequest,
+    context: { readonly turn: number },
+  ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>;
+  /** A value ends the run under way, with a `done` whose reason is `stopped`. */
+  readonly stop?: ObservableInput<unknown>;
+  /** A stored state to go on from, in place of `request.messages`. The events fold onto it. */
+  readonly resume?: State;
 }
+
+const MAX_TURNS = 20;
 
 /**
  * The whole tool loop: request, reply, tools, and request again, until `done`.
@@ -25,56 +48,91 @@ export interface ConverseOptions extends StreamOptions, ToolOptions {
  */
 export function converse(
   transport: Transport,
+  request: ChatRequest,
+  options: ConverseOptions & { readonly resume: State },
+): Observable<ClaudeEvent>;
+export function converse(
+  transport: Transport,
   request: MessageRequest,
+  options?: ConverseOptions,
+): Observable<ClaudeEvent>;
+export function converse(
+  transport: Transport,
+  request: ChatRequest,
   options: ConverseOptions = {},
 ): Observable<ClaudeEvent> {
-  const { maxTurns = 20, concurrency = 1, prepare = (same) => same } = options;
   return defer(() => {
-    if (!(maxTurns >= 1 && concurrency >= 1)) throw new ClaudeError('config', 'maxTurns and concurrency start at 1');
-    const declared = withTools(request, options);
-    let state = initialState;
-    let turn = 0;
-    let ending: ClaudeEvent | undefined;
+    if (options.resume !== undefined) return run(transport, request, options, restore(options.resume));
+    return run(transport, request, options, initialState, { type: 'turn_start', turn: 1, messages: request.messages });
+  }).pipe(toEvents());
+}
 
-    const start$ = defer(() =>
-      of<ClaudeEvent>({ type: 'turn_start', turn: ++turn, ...(turn === 1 && { messages: request.messages }) }),
-    );
+/**
+ * The steps of one run from `state`. With no `opening`, it takes up the run that `state` left unfinished.
+ * Throws an error of the kind `config` on a bad option.
+ */
+export function run(
+  transport: Transport,
+  request: ChatRequest,
+  options: ConverseOptions,
+  state: State,
+  opening?: EventOf<'turn_start'>,
+): Observable<Step> {
+  const { maxTurns = MAX_TURNS, concurrency = Infinity, prepare = (same) => same } = options;
+  if (!(maxTurns >= 1 && concurrency >= 1)) throw new ClaudeError('config', 'maxTurns and concurrency start at 1');
+  const declared = withTools(request, options);
 
-    const reply$ = defer(() => requestReply(transport, prepare(continuing(declared, state), { turn }), turn, options));
+  const answer: Plan['answer'] = (last) => (last.turn < maxTurns ? runCalls(last.state, options) : EMPTY);
 
-    const answer = ({ message, invalidInputs = {} }: EventOf<'turn_end'>): Observable<ClaudeEvent> => {
-      const { stop_reason: reason = null } = message;
-      const calls = clientCalls(echo(message));
-      const goesOn = calls.length > 0 || reason === 'pause_turn' || (reason === 'compaction' && !request.compaction);
-      if (goesOn && turn < maxTurns) return runCalls(calls, invalidInputs, options);
-      ending = { type: 'done', reason: goesOn ? 'max_turns' : reason, usage: state.usage };
-      return EMPTY;
-    };
+  const plan: Plan = {
+    open: (start) => {
+      if (opening) return of(opening);
+      return state.unfinished ? answer(start) : of(done(start, state.reason));
+    },
+    request: (last) => firstRequest(() => prepare(continuing(declared, last.state), { turn: last.turn })),
+    answer,
+    follow: (last) => {
+      if (!goesOn(last.state, request)) return done(last, last.state.unfinished?.stopReason);
+      if (last.turn >= maxTurns) return done(last, 'max_turns');
+      return isWaiting(last.state) ? done(last, 'paused') : nextTurn(last);
+    },
+  };
+  const start = opening || !state.unfinished ? state : reopen(state);
+  return loop(transport, { state: { ...start, usage: {} }, turn: 0 }, plan, options);
+}
 
-    const remember = tap<ClaudeEvent>((event) => {
-      if (isLoopType(event.type)) state = advance(state, event, inPlace);
-    });
+function goesOn(state: State, { compaction }: ChatRequest): boolean {
+  const reason = state.unfinished?.stopReason;
+  const replyIsDue = reason === undefined || reason === 'pause_turn' || (reason === 'compaction' && !compaction);
+  return replyIsDue || openCalls(state).length > 0;
+}
 
-    const turn$ = concat(start$, reply$).pipe(
-      remember,
-      connect((event$) => merge(event$, event$.pipe(ofType('turn_end'), switchMap(answer), remember))),
-    );
+function isWaiting(state: State): boolean {
+  return openCalls(state).some(({ id }) => !state.calls[id]?.result);
+}
 
-    // `repeat` and not recursion, so that the pipeline is no deeper in the hundredth turn than in the first.
-    return defer(() => (ending ? of(ending) : turn$)).pipe(
-      repeat(),
-      takeWhile(({ type }) => type !== 'done', true),
-    );
-  });
+function nextTurn({ turn, state }: Position): ClaudeEvent {
+  return { type: 'turn_start', turn: turn + 1, ...(turn === 0 && { messages: withResults(state) }) };
+}
+
+function firstRequest(prepare: () => unknown): Observable<MessageRequest> {
+  return valuesOf(prepare).pipe(
+    take(1),
+    defaultIfEmpty(undefined),
+    map((request) => {
+      if (isObject(request)) return request as MessageRequest;
+      throw new ClaudeError('config', 'prepare must answer with the request to send');
+    }),
+  );
 }
 
 /** `request` with the history and the container of `state`. */
-export function continuing(request: Partial<MessageRequest>, { messages, container: id }: State): MessageRequest {
+function continuing(request: ChatRequest, { messages, container: id }: State): MessageRequest {
   const container = isObject(request.container) ? { ...request.container, id } : id;
-  return { ...request, messages, ...(id && { container }) } as MessageRequest;
+  return { ...request, messages, ...(id && { container }) };
 }
 
-function withTools(request: MessageRequest, { tools = [] }: ConverseOptions): MessageRequest {
+function withTools(request: ChatRequest, { tools = [] }: ConverseOptions): ChatRequest {
   const given = request.tools ?? [];
   const ours = tools.filter(({ name }) => !given.some((tool) => 'name' in tool && tool.name === name));
   return ours.length > 0 ? { ...request, tools: [...given, ...ours.map(declare)] } : request;

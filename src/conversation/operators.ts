@@ -1,17 +1,17 @@
 import {
   catchError,
-  defer,
   distinctUntilChanged,
   filter,
-  map,
   of,
   scan,
   type MonoTypeOperatorFunction,
   type OperatorFunction,
 } from 'rxjs';
-import { ClaudeError, messageOf } from '../protocol/errors.js';
+import { stage } from '../flow/stage.js';
+import { toClaudeError } from '../protocol/errors.js';
 import { textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
-import { initialState, reduce, type State } from '../state/reduce.js';
+import { reduce } from '../state/reduce.js';
+import { initialState, type State } from '../state/state.js';
 
 /** Keeps the events of the given types, and narrows to them. */
 export function ofType<Type extends ClaudeEvent['type']>(
@@ -22,21 +22,20 @@ export function ofType<Type extends ClaudeEvent['type']>(
 
 /** The text of the answer, piece by piece as it arrives. No piece is empty or ends in half a character. */
 export function text(): OperatorFunction<ClaudeEvent, string> {
-  return (event$) =>
-    defer(() => {
-      // A gateway that cuts text by UTF-16 units can leave the two halves of a character in two deltas.
-      let half = '';
-      return event$.pipe(
-        map((event) => {
-          if (event.type === 'message_start') half = '';
-          const piece = half + textOf(event);
-          half = (piece.charCodeAt(piece.length - 1) & 0xfc00) === 0xd800 ? piece.slice(-1) : '';
-          return half ? piece.slice(0, -1) : piece;
-        }),
-        filter(Boolean),
-      );
-    });
+  return stage((output) => {
+    // A gateway that cuts text by UTF-16 units can leave the two halves of a character in two deltas.
+    let half = '';
+    const next = (event: ClaudeEvent): void => {
+      if (event.type === 'message_start') half = '';
+      const piece = half + textOf(event);
+      half = endsInHighSurrogate(piece) ? piece.slice(-1) : '';
+      if (piece.length > half.length) output.next(piece.slice(0, piece.length - half.length));
+    };
+    return { next };
+  });
 }
+
+const endsInHighSurrogate = (piece: string): boolean => (piece.charCodeAt(piece.length - 1) & 0xfc00) === 0xd800;
 
 /** The state after each event that changes it, starting from `seed`. */
 export function accumulate(seed: State = initialState): OperatorFunction<ClaudeEvent, State> {
@@ -45,8 +44,5 @@ export function accumulate(seed: State = initialState): OperatorFunction<ClaudeE
 
 /** Ends with an `error` event in place of failing, so that the failure can reach a reducer or cross a relay. */
 export function errorsAsEvents(): MonoTypeOperatorFunction<ClaudeEvent> {
-  return catchError((thrown: unknown) => {
-    const error = thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', messageOf(thrown) || 'It failed');
-    return of<ClaudeEvent>({ type: 'error', error: error.toJSON() });
-  });
+  return catchError((thrown: unknown) => of<ClaudeEvent>({ type: 'error', error: toClaudeError(thrown).toJSON() }));
 }

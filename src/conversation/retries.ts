@@ -1,16 +1,5 @@
-import {
-  catchError,
-  concat,
-  defer,
-  of,
-  switchMap,
-  tap,
-  timer,
-  type MonoTypeOperatorFunction,
-  type Observable,
-} from 'rxjs';
-import { amend, ClaudeError } from '../protocol/errors.js';
-import { textOf, type ClaudeEvent } from '../protocol/events.js';
+import { amend, type ClaudeError } from '../protocol/errors.js';
+import type { EventOf } from '../protocol/events.js';
 
 /** When a failed request is sent again. */
 export interface RetryOptions {
@@ -24,32 +13,24 @@ export interface RetryOptions {
   readonly random?: () => number;
 }
 
-/** Subscribes again after a failure that a retry can help, and announces each wait with a `retry` event. */
-export function withRetries(options: RetryOptions): MonoTypeOperatorFunction<ClaudeEvent> {
-  const { maxRetries = 2, maxRetryDelayMs = 60_000, restart, random = Math.random } = options;
-  return (attempt$) => {
-    const attemptFrom = (attempt: number): Observable<ClaudeEvent> =>
-      defer(() => {
-        let shown = false;
-        return attempt$.pipe(
-          tap((event) => (shown ||= event.type === 'content_block_delta' || textOf(event) !== '')),
-          catchError((error: unknown) => {
-            const mayRetry = attempt <= maxRetries && (restart || !shown);
-            if (!mayRetry || !(error instanceof ClaudeError) || !error.retryable) throw error;
-            const { retryAfterMs = 0 } = error;
-            if (retryAfterMs > maxRetryDelayMs) {
-              const why = `a wait of ${Math.ceil(retryAfterMs / 1000)} s is over the limit (maxRetryDelayMs: ${maxRetryDelayMs})`;
-              throw amend(error, { message: `${error.message} (not retried: ${why})` });
-            }
-            const backoffMs = Math.min(250 * 2 ** attempt, 8000, maxRetryDelayMs) * (1 - random() / 4);
-            const delayMs = Math.ceil(retryAfterMs || backoffMs);
-            return concat(
-              of<ClaudeEvent>({ type: 'retry', attempt, delayMs, error: error.toJSON() }),
-              timer(delayMs).pipe(switchMap(() => attemptFrom(attempt + 1))),
-            );
-          }),
-        );
-      });
-    return attemptFrom(1);
-  };
+const FIRST_BACKOFF_MS = 500;
+const LONGEST_BACKOFF_MS = 8000;
+
+/** The `retry` event that follows a failed attempt, or else the error that ends the run. */
+export function retryOrError(
+  error: ClaudeError,
+  { number, shown }: { readonly number: number; readonly shown?: boolean },
+  { maxRetries = 2, maxRetryDelayMs = 60_000, restart, random = Math.random }: RetryOptions,
+): EventOf<'retry'> | ClaudeError {
+  const mayRetry = error.retryable && number <= maxRetries && (restart || !shown);
+  if (!mayRetry) return error;
+  const { retryAfterMs = 0 } = error;
+  if (retryAfterMs > maxRetryDelayMs) {
+    const why = `a wait of ${Math.ceil(retryAfterMs / 1000)} s is over the limit (maxRetryDelayMs: ${maxRetryDelayMs})`;
+    return amend(error, { message: `${error.message} (not retried: ${why})` });
+  }
+  const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (number - 1), LONGEST_BACKOFF_MS, maxRetryDelayMs);
+  const jitter = 1 - random() / 4;
+  const delayMs = Math.ceil(retryAfterMs || backoffMs * jitter);
+  return { type: 'retry', attempt: number, delayMs, error: error.toJSON() };
 }

@@ -1,16 +1,10 @@
-import { concatWith, defer, of, startWith, tap, type Observable } from 'rxjs';
+import { EMPTY, of, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../protocol/events.js';
-import type { Message, MessageRequest } from '../protocol/messages.js';
-import { addUsage } from '../state/usage.js';
+import type { MessageRequest } from '../protocol/messages.js';
+import { initialState } from '../state/state.js';
 import type { Transport } from '../transport/options.js';
-import { readReply } from './read-reply.js';
-import { withRetries, type RetryOptions } from './retries.js';
-
-/** How one reply is read. */
-export interface StreamOptions extends RetryOptions {
-  /** How deeply a tool's input may nest. Default: 128. */
-  readonly maxInputDepth?: number;
-}
+import { loop, toEvents, type Plan } from './loop.js';
+import { done, type StreamOptions } from './step.js';
 
 /**
  * One reply, with retries: `turn_start`, the API's events, `turn_end`, `done`. No tool runs.
@@ -21,26 +15,12 @@ export function stream(
   request: MessageRequest,
   options: StreamOptions = {},
 ): Observable<ClaudeEvent> {
-  return defer(() => {
-    let last: Message | undefined;
-    return requestReply(transport, request, 1, options).pipe(
-      tap((event) => event.type === 'turn_end' && (last = event.message)),
-      startWith<ClaudeEvent>({ type: 'turn_start', turn: 1, messages: request.messages }),
-      concatWith(
-        defer(() =>
-          of<ClaudeEvent>({ type: 'done', reason: last?.stop_reason ?? null, usage: addUsage({}, last?.usage) }),
-        ),
-      ),
-    );
-  });
-}
-
-/** The events of one request up to its `turn_end`, through as many attempts as it takes. */
-export function requestReply(
-  transport: Transport,
-  request: MessageRequest,
-  turn: number,
-  options: StreamOptions,
-): Observable<ClaudeEvent> {
-  return readReply(transport, request, turn, options.maxInputDepth).pipe(withRetries(options));
+  const plan: Plan = {
+    open: () => of({ type: 'turn_start', turn: 1, messages: request.messages }),
+    request: () => of(request),
+    answer: () => EMPTY,
+    follow: (last) => done(last, last.state.unfinished?.stopReason),
+  };
+  // The options of a chat may be handed in, and their `stop` is not for one reply.
+  return loop(transport, { state: initialState, turn: 0 }, plan, { ...options, stop: undefined }).pipe(toEvents());
 }

@@ -59,6 +59,11 @@ export function amend(error: ClaudeError, changes: Partial<ErrorJson>): ClaudeEr
   return new ClaudeError(facts.kind, facts.message, facts);
 }
 
+/** `thrown` if it is ours, and otherwise an error of the kind `unknown` in its words. */
+export function toClaudeError(thrown: unknown): ClaudeError {
+  return thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', messageOf(thrown) || 'It failed');
+}
+
 /** The error for `what` having passed the limit that `option` sets. */
 export function limitError(what: string, option: string, limit: number): ClaudeError {
   return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`);

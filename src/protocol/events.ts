@@ -74,8 +74,9 @@ type LoopEvent =
   | { readonly type: 'tool_end'; readonly id: string; readonly name: string; readonly result: ToolResultBlock }
   | {
       readonly type: 'done';
-      /** The last stop reason, `max_turns`, or `stopped` when a chat cut the run short. */
+      /** The last stop reason, `max_turns`, `stopped` after `stop`, or `paused` while a call waits for approval. */
       readonly reason: string | null;
+      /** What this run was billed, unfinished replies included. */
       readonly usage: Usage;
     }
   | { readonly type: 'error'; readonly error: ErrorJson };

@@ -1,6 +1,6 @@
 import type { OperatorFunction } from 'rxjs';
 import { limitError } from '../protocol/errors.js';
-import { stage } from './stage.js';
+import { stage } from '../flow/stage.js';
 
 /** The default size limit of one event, and so of one line. */
 export const MAX_EVENT_SIZE = 32 * 2 ** 20;

@@ -3,7 +3,7 @@ import { ClaudeError, limitError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
 import { isObject, tryParse } from '../protocol/messages.js';
 import { MAX_EVENT_SIZE } from './lines.js';
-import { stage } from './stage.js';
+import { stage } from '../flow/stage.js';
 
 /**
  * Turns the lines of a server-sent event stream into the JSON objects that it carries. Drops `[DONE]` and an

@@ -11,6 +11,11 @@ import {
 /** A conversation so far. */
 export type History = readonly Turn<ContentBlock>[];
 
+/** `list` with `item` at its end, if there is one. */
+export function extend<Item>(list: readonly Item[], item: Item | undefined): readonly Item[] {
+  return item ? [...list, item] : list;
+}
+
 /** The blocks of a turn; none when its content is a string. */
 export function blocksOf(turn: Turn<ContentBlock> | undefined): readonly ContentBlock[] {
   return typeof turn?.content === 'object' ? turn.content : [];

@@ -1,4 +1,10 @@
 import { isObject, type Usage } from '../protocol/messages.js';
+import type { State } from './state.js';
+
+/** The usage of `state` with that of its reply in progress, which is billed even if it never ends. */
+export function billed({ usage, reply }: State): Usage {
+  return reply?.usage ? addUsage(usage, reply.usage) : usage;
+}
 
 /** The usage of separate requests together: counts add up, lists join, and labels such as `service_tier` are left out. */
 export function addUsage(total: Usage, more: Usage | undefined): Usage {

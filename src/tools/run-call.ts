@@ -1,71 +1,75 @@
 import {
   catchError,
-  concat,
+  concatMap,
   connect,
   defaultIfEmpty,
   defer,
   delayWhen,
   EMPTY,
-  from,
-  isObservable,
   last,
   map,
   merge,
   of,
+  startWith,
   switchMap,
   take,
   takeUntil,
+  takeWhile,
   tap,
   timer,
   type Observable,
   type Subscribable,
 } from 'rxjs';
+import { valuesOf } from '../flow/values-of.js';
 import { messageOf } from '../protocol/errors.js';
 import type { ClaudeEvent, ToolCall } from '../protocol/events.js';
-import { isObject, type ToolResultBlock, type ToolUseBlock } from '../protocol/messages.js';
+import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
 import { resultFor } from '../state/history.js';
 import { shapeIssues } from './json-schema.js';
 import { toContent } from './result.js';
 import type { Issue, Tool, ToolContext, Validation } from './tool.js';
 
-/** Decides whether a call may run. Only `true` allows it; an Observable answers with its first value. */
-export type Approve = (call: ToolCall, context: ToolContext) => boolean | PromiseLike<boolean> | Subscribable<boolean>;
+/** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. */
+type Verdict = boolean | 'later';
 
-/** Checks, approves and runs one call. Always ends with its `tool_end`: a failure is a result for the model. */
+/** Decides whether a call may run. An Observable answers with its first value. */
+export type Approve = (call: ToolCall, context: ToolContext) => Verdict | PromiseLike<Verdict> | Subscribable<Verdict>;
+
+/** Stands for an approval that was not answered at once. */
+const WAITING = Symbol('waiting');
+
+/** Checks, approves and runs one call. Unless it is put off, it ends with its `tool_end`: a failure is a result. */
 export function runCall(block: ToolUseBlock, tool: Tool, approve: Approve | undefined): Observable<ClaudeEvent> {
   return defer(() => {
     const call: ToolCall = { id: block.id, name: block.name, input: block.input };
     const controller = new AbortController();
-    const context = { signal: controller.signal };
+    const context = { id: block.id, signal: controller.signal };
 
-    const run = (input: unknown): Observable<ClaudeEvent> =>
-      concat(
-        of<ClaudeEvent>({ type: 'tool_start', ...call }),
-        report(block, () => tool.run(input, context)),
+    const act = (verdict: unknown, input: unknown): Observable<ClaudeEvent> => {
+      if (verdict === WAITING) return of({ type: 'tool_approval', ...call });
+      if (verdict === 'later') return EMPTY;
+      if (verdict !== true) return failCall(block, 'The user denied this call.');
+      return report(block, () => tool.run(input, context)).pipe(
+        startWith<ClaudeEvent>({ type: 'tool_start', ...call }),
       );
-
-    const askThenRun = (ask: Approve, input: unknown): Observable<ClaudeEvent> => {
-      let answered = false;
-      const outcome$ = valuesOf(() => ask(call, context)).pipe(
-        take(1),
-        defaultIfEmpty(false),
-        tap(() => (answered = true)),
-        switchMap((answer) => (answer === true ? run(input) : failCall(block, 'The user denied this call.'))),
-      );
-      // Only a call that has to wait is announced, so that a view never flashes a question that is already settled.
-      const waiting$ = defer(() => (answered ? EMPTY : of<ClaudeEvent>({ type: 'tool_approval', ...call })));
-      return merge(outcome$, waiting$);
     };
 
+    const verdict$ = approve ? verdictOf(() => approve(call, context)) : of(true);
     return (valuesOf(() => validate(tool, block.input)) as Observable<Validation>).pipe(
       switchMap((checked) => {
         if (checked.issues) return failCall(block, `Invalid input: ${checked.issues.map(describe).join('; ')}`);
-        return approve ? askThenRun(approve, checked.value) : run(checked.value);
+        return verdict$.pipe(concatMap((verdict) => act(verdict, checked.value)));
       }),
       catchError((thrown: unknown) => failCall(block, messageOf(thrown).trim() || 'The tool failed.')),
       tap({ unsubscribe: () => controller.abort() }),
     );
   });
+}
+
+/** The verdict, after `WAITING` unless it is settled at once: a view never flashes a question that has its answer. */
+function verdictOf(ask: () => unknown): Observable<unknown> {
+  const answer$ = valuesOf(ask).pipe(take(1), defaultIfEmpty(false));
+  return merge(answer$, of(WAITING)).pipe(takeWhile((verdict) => verdict === WAITING || verdict === 'later', true));
 }
 
 /** Ends a call with an error result. */
@@ -91,18 +95,6 @@ function report(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent
       return merge(progress$, result$.pipe(map((result) => toolEnd(block, toContent(result)))));
     }),
   );
-}
-
-/** Unlike `from`, takes a string or an array as one value, and stays synchronous unless there is a Promise. */
-function valuesOf(produce: () => unknown): Observable<unknown> {
-  return defer(() => {
-    const value = produce();
-    if (isObservable(value)) return value;
-    if (!isObject(value)) return of(value);
-    if (Symbol.asyncIterator in value) return value as unknown as AsyncIterable<unknown>;
-    if (typeof value.then !== 'function') return of(value);
-    return from(value as unknown as PromiseLike<unknown>).pipe(switchMap((resolved) => valuesOf(() => resolved)));
-  });
 }
 
 function validate({ input: schema }: Tool, input: object): Validation | Promise<Validation> {

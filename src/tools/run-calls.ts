@@ -1,45 +1,67 @@
-import { concatMap, from, mergeMap, observeOn, queueScheduler, tap, type Observable } from 'rxjs';
+import { defer, EMPTY, from, map, type Observable } from 'rxjs';
+import { inOrder, queueMap } from '../flow/in-order.js';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { ToolUseBlock } from '../protocol/messages.js';
+import { mayHaveRun, openCalls, UNKNOWN_OUTCOME, type State } from '../state/state.js';
 import { failCall, runCall, type Approve } from './run-call.js';
-import type { Tool } from './tool.js';
+import type { RunTool } from './tool.js';
 
 /** The tools of a conversation, and how they may run. */
 export interface ToolOptions {
   /** Declared beside any in `request.tools`. An entry there of the same name serves as the declaration. */
-  readonly tools?: readonly Tool[];
+  readonly tools?: readonly RunTool[];
   /** Asked before each call whose input is valid. */
   readonly approve?: Approve;
   /** How many calls may be under way at once. Default: no limit. */
   readonly concurrency?: number;
 }
 
-/** Runs the calls of one reply side by side. Those of one toolset run in order, and stop at the first failure. */
+/** Answers the calls that `state` waits for, side by side. One that has started before is never run again. */
 export function runCalls(
-  calls: readonly ToolUseBlock[],
-  invalidInputs: Readonly<Record<string, string>>,
+  state: State,
   { tools = [], approve, concurrency = Infinity }: ToolOptions,
 ): Observable<ClaudeEvent> {
-  const run = (call: ToolUseBlock): Observable<ClaudeEvent> => {
+  const invalidInputs = state.unfinished?.invalidInputs ?? {};
+
+  const answer = (call: ToolUseBlock, afterFailure: boolean): Observable<ClaudeEvent> => {
+    const known = state.calls[call.id]!;
+    if (known.result) return EMPTY;
+    if (mayHaveRun(known)) return failCall(call, UNKNOWN_OUTCOME);
+    if (afterFailure) return failCall(call, 'Skipped, because an earlier call failed.');
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool) return failCall(call, `There is no tool named ${call.name}.`);
     if (!Object.hasOwn(invalidInputs, call.id)) return runCall(call, tool, approve);
     return failCall(call, `The input is not a JSON object: ${invalidInputs[call.id]!.slice(0, 500)}`);
   };
 
-  const runInOrder = (sequence: ToolUseBlock[]): Observable<ClaudeEvent> => {
-    let failed: boolean | undefined;
-    return from(sequence).pipe(
-      concatMap((call) => (failed ? failCall(call, 'Skipped, because an earlier call failed.') : run(call))),
-      tap((event) => (failed ||= event.type === 'tool_end' && event.result.is_error)),
-    );
-  };
+  /** The calls of one toolset run in order. A failure skips the rest, and a call that is put off holds them back. */
+  const inSequence = (calls: ToolUseBlock[]): Observable<ClaudeEvent> =>
+    defer(() => {
+      const results = new Map(calls.map(({ id }) => [id, state.calls[id]!.result]));
+      const note = (event: ClaudeEvent): ClaudeEvent => {
+        if (event.type === 'tool_end') results.set(event.id, event.result);
+        return event;
+      };
+      const next = ([at, call]: [number, ToolUseBlock]): Observable<ClaudeEvent> => {
+        const before = calls[at - 1];
+        const result = before && results.get(before.id);
+        return before && !result ? EMPTY : answer(call, Boolean(result?.is_error));
+      };
+      return from(calls.entries()).pipe(queueMap(next), map(note));
+    });
 
-  const sequences = new Map<unknown, ToolUseBlock[]>();
+  // A handler may answer an approval at once. The call's next event must not overtake the one being delivered.
+  return from(sequences(openCalls(state))).pipe(queueMap(inSequence, concurrency), inOrder());
+}
+
+/** The calls of each toolset together, and each other call alone. */
+function sequences(calls: readonly ToolUseBlock[]): Iterable<ToolUseBlock[]> {
+  const groups = new Map<unknown, ToolUseBlock[]>();
   for (const call of calls) {
     const key = call.toolset_name ?? call;
-    if (!sequences.get(key)?.push(call)) sequences.set(key, [call]);
+    const group = groups.get(key) ?? [];
+    group.push(call);
+    groups.set(key, group);
   }
-  // A handler may answer an approval at once. The call's next event must not overtake the one being delivered.
-  return from(sequences.values()).pipe(mergeMap(runInOrder, concurrency), observeOn(queueScheduler));
+  return groups.values();
 }

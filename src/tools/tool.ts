@@ -25,10 +25,15 @@ export type JsonSchema = Readonly<Record<string, unknown>> & { readonly '~standa
 export interface ToolContext {
   /** Aborts when the run is abandoned. */
   readonly signal: AbortSignal;
+  /** The id of the call, which a run always gives. It can make a tool's work idempotent. */
+  readonly id?: string;
 }
 
+/** A tool as a run sees it. Only a direct call of `run`, as in a test, may leave the `id` out. */
+export type RunTool<Input = unknown> = Tool<Input, Required<ToolContext>>;
+
 /** A tool that the client runs. Other fields, such as `strict` or `cache_control`, go into its declaration. */
-export interface Tool<Input = unknown> {
+export interface Tool<Input = unknown, Context = ToolContext> {
   readonly name: string;
   readonly description?: string;
   /** Checked before `run`. Left out, the tool takes no arguments. */
@@ -37,12 +42,12 @@ export interface Tool<Input = unknown> {
    * Returns the result, or a Promise of it, or an Observable whose last value is the result and whose earlier ones
    * are progress. A string or an array of content blocks is sent as it is, and anything else as JSON.
    */
-  run(input: Input, context: ToolContext): unknown;
+  run(input: Input, context: Context): unknown;
   readonly [field: string]: unknown;
 }
 
 /** Returns `tool`, with the type of `run`'s input inferred from its Standard Schema. */
-export function defineTool<Input = Record<string, unknown>>(tool: Tool<Input>): Tool<Input> {
+export function defineTool<Input = Record<string, unknown>>(tool: RunTool<Input>): Tool<Input> {
   return tool;
 }
 

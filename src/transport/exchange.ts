@@ -1,7 +1,7 @@
 import { defer, identity, throwError, timeout, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { amend, ClaudeError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
-import { stage } from '../sse/stage.js';
+import { stage } from '../flow/stage.js';
 import { toEndpoint, type Endpoint } from './endpoint.js';
 import type { Transport, TransportOptions } from './options.js';
 import { readResponse, type ResponsePart } from './response.js';

@@ -1,7 +1,7 @@
 import { defer, identity, skip, type Observable, type Observer } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import { stage, type Handlers } from '../sse/stage.js';
+import { stage, type Handlers } from '../flow/stage.js';
 import { fetchParts } from './fetch.js';
 import { readResponse } from './response.js';
 

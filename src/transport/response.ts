@@ -4,7 +4,7 @@ import type { TransportEvent } from '../protocol/events.js';
 import { isObject, tryParse, type Message } from '../protocol/messages.js';
 import { lines } from '../sse/lines.js';
 import { parseEvents } from '../sse/parse-events.js';
-import { stage } from '../sse/stage.js';
+import { stage } from '../flow/stage.js';
 import { httpError, type Head } from './http-error.js';
 import type { ResponseLimits } from './options.js';
 

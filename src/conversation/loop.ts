@@ -1,0 +1,96 @@
+import {
+  catchError,
+  defer,
+  from,
+  map,
+  NEVER,
+  of,
+  pipe,
+  scan,
+  startWith,
+  switchAll,
+  switchMap,
+  takeWhile,
+  timer,
+  type Observable,
+  type ObservableInput,
+  type OperatorFunction,
+} from 'rxjs';
+import { branch } from '../flow/branch.js';
+import { inOrder } from '../flow/in-order.js';
+import { unfold } from '../flow/unfold.js';
+import type { ClaudeEvent } from '../protocol/events.js';
+import type { MessageRequest } from '../protocol/messages.js';
+import type { Transport } from '../transport/options.js';
+import { done, fail, fold, record, type Attempt, type Position, type Step, type StreamOptions } from './step.js';
+import { untilWhole, type Arrival } from './until-whole.js';
+
+/** What tells one kind of run from another. */
+export interface Plan {
+  /** The first events. */
+  readonly open: (start: Position) => Observable<ClaudeEvent>;
+  /** The request for the turn that has started. */
+  readonly request: (last: Position) => Observable<MessageRequest>;
+  /** The answer to a whole reply: the events of its tools. */
+  readonly answer: (last: Position) => Observable<ClaudeEvent>;
+  /** What follows that answer: the next `turn_start`, or `done`. */
+  readonly follow: (last: Position) => ClaudeEvent;
+}
+
+/** One run from `start`, step by step. Its last step is a `done` or an `error`. */
+export function loop(
+  transport: Transport,
+  start: Position,
+  plan: Plan,
+  options: StreamOptions & { readonly stop?: ObservableInput<unknown> },
+): Observable<Step> {
+  const foldFrom = (seed: Position): OperatorFunction<Arrival | ClaudeEvent, Step> =>
+    scan<Arrival | ClaudeEvent, Step, Position>((last, arrival) => fold(last, arrival, options), seed);
+
+  const runTools = (turnEnd: Step): Observable<Step> =>
+    defer(() => plan.answer(turnEnd)).pipe(foldFrom(turnEnd), startWith(turnEnd));
+
+  const send = (last: Position, attempt: Attempt): Observable<Step> =>
+    defer(() => transport(attempt.request)).pipe(
+      untilWhole(),
+      foldFrom({ ...last, attempt }),
+      takeWhile(({ event }) => event.type !== 'retry' && event.type !== 'error', true),
+      branch(({ event }) => event.type === 'turn_end', switchMap(runTools)),
+    );
+
+  const takeTurn = (last: Position): Observable<Step> =>
+    plan.request(last).pipe(
+      map((request) => send(last, { request, number: 1 })),
+      catchError((thrown: unknown) => [of(fail(last, thrown))]),
+      switchAll(),
+    );
+
+  const sendAgain = (last: Position, { request, number }: Attempt, delayMs: number): Observable<Step> =>
+    timer(delayMs).pipe(switchMap(() => send(last, { request, number: number + 1 })));
+
+  const next = (last: Position): Observable<Step> => {
+    if (last.event?.type === 'turn_start') return takeTurn(last);
+    if (last.event?.type === 'retry') return sendAgain(last, last.attempt!, last.event.delayMs);
+    return of(record(last, plan.follow(last)));
+  };
+
+  const halt = (last: Position): Observable<Step> => of(record(last, done(last, 'stopped')));
+
+  return unfold<Position, Step>(start, {
+    first: (seed) => plan.open(seed).pipe(foldFrom(seed)),
+    next,
+    interruption$: from(options.stop ?? NEVER).pipe(map(() => halt)),
+    isLast: ({ event }) => event?.type === 'done' || event?.type === 'error',
+  });
+}
+
+/** The events of a run, whose `error` step is thrown. */
+export function toEvents(): OperatorFunction<Step, ClaudeEvent> {
+  return pipe(
+    inOrder(),
+    map(({ event, thrown }) => {
+      if (event.type === 'error') throw thrown;
+      return event;
+    }),
+  );
+}

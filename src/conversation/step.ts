@@ -1,0 +1,100 @@
+import { amend, ClaudeError, toClaudeError } from '../protocol/errors.js';
+import { textOf, type ClaudeEvent } from '../protocol/events.js';
+import type { MessageRequest } from '../protocol/messages.js';
+import type { Draft } from '../state/draft.js';
+import { inPlace } from '../state/put.js';
+import { advance } from '../state/reduce.js';
+import type { State } from '../state/state.js';
+import { billed } from '../state/usage.js';
+import { checkEvent, checkWhole } from './check-event.js';
+import { retryOrError, type RetryOptions } from './retries.js';
+import { ENDED, FAILED, type Arrival } from './until-whole.js';
+
+/** How one reply is read. */
+export interface StreamOptions extends RetryOptions {
+  /** How deeply a tool's input may nest. Default: 128. */
+  readonly maxInputDepth?: number;
+}
+
+/** Where a run stands. */
+export interface Position {
+  /** What happened last. */
+  readonly event?: ClaudeEvent;
+  /** Its `usage` is that of this run. It is folded in place, so read it before the next step. */
+  readonly state: State;
+  readonly turn: number;
+  readonly attempt?: Attempt;
+  /** What an `error` event stands for. */
+  readonly thrown?: unknown;
+}
+
+/** An event, and where the run stands after it. */
+export interface Step extends Position {
+  readonly event: ClaudeEvent;
+}
+
+/** One sending of a request. */
+export interface Attempt {
+  readonly request: MessageRequest;
+  /** From 1. */
+  readonly number: number;
+  readonly requestId?: string;
+  /** Whether a part of its reply has gone out. */
+  readonly shown?: boolean;
+}
+
+const MAX_INPUT_DEPTH = 128;
+
+/** The reducer of a run: checks what arrives and folds it. A failure becomes a `retry` step or an `error` step. */
+export function fold(last: Position, arrival: Arrival | ClaudeEvent, options: StreamOptions): Step {
+  const draft = last.state.draft as Draft | undefined;
+  try {
+    if (arrival.type === FAILED) throw arrival.thrown;
+    if (arrival.type === ENDED)
+      return record(last, turnEnd(last, checkWhole(draft, last.event?.type === 'message_stop')));
+    checkEvent(arrival as ClaudeEvent, draft, options.maxInputDepth ?? MAX_INPUT_DEPTH);
+    return record(last, arrival as ClaudeEvent);
+  } catch (thrown) {
+    if (!(thrown instanceof ClaudeError && last.attempt)) return fail(last, thrown);
+    const error = amend(thrown, { requestId: thrown.requestId ?? last.attempt.requestId, partial: draft?.message });
+    const outcome = retryOrError(error, last.attempt, options);
+    return outcome instanceof ClaudeError ? fail(last, outcome) : record(last, outcome);
+  }
+}
+
+/** The step of an event that needs no check. */
+export function record({ state, turn, attempt }: Position, event: ClaudeEvent): Step {
+  return {
+    event,
+    state: advance(state, event, inPlace),
+    turn: event.type === 'turn_start' ? event.turn : turn,
+    attempt: attempt && observe(attempt, event),
+  };
+}
+
+/** The event that ends a run here. */
+export function done({ state }: Position, reason: string | null = null): ClaudeEvent {
+  return { type: 'done', reason, usage: billed(state) };
+}
+
+/** The step that ends a run with `error`. */
+export function fail(last: Position, thrown: unknown): Step {
+  return { ...record(last, { type: 'error', error: toClaudeError(thrown).toJSON() }), thrown };
+}
+
+function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
+  if (event.type === 'response') return { ...attempt, requestId: event.requestId };
+  if (attempt.shown) return attempt;
+  return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
+}
+
+function turnEnd({ turn, attempt }: Position, { message, invalidInputs }: Draft): ClaudeEvent {
+  const summarized = message.content.some(({ type, content }) => type === 'compaction' && content);
+  return {
+    type: 'turn_end',
+    turn,
+    message,
+    ...(Object.keys(invalidInputs).length > 0 && { invalidInputs }),
+    ...(attempt?.request.compaction != null && summarized && { replacesHistory: true }),
+  };
+}

@@ -1,0 +1,51 @@
+import { Observable, takeWhile, timer, type OperatorFunction } from 'rxjs';
+import { release } from '../flow/values-of.js';
+import { isLoopType, type TransportEvent } from '../protocol/events.js';
+
+/** How long a body may stay open after `message_stop`. One that ends in time leaves a socket that can be reused. */
+const LINGER_MS = 250;
+
+/** Symbols, so that no server can send them. */
+export const ENDED = Symbol('ended');
+export const FAILED = Symbol('failed');
+
+/** What one attempt brings. */
+export type Arrival =
+  TransportEvent | { readonly type: typeof ENDED } | { readonly type: typeof FAILED; readonly thrown: unknown };
+
+/**
+ * The events of one reply, and then its end or its failure as a value. The end comes right after `message_stop`, so
+ * that tools need not wait for the socket. Completes when the body has ended too, or has stayed open too long.
+ */
+export function untilWhole(): OperatorFunction<TransportEvent, Arrival> {
+  return (event$) =>
+    new Observable((subscriber) => {
+      let first = true;
+      let stopped = false;
+
+      const pass = (event: TransportEvent): boolean => {
+        // A server's own `done` or `response` must not pass for ours.
+        const forged = isLoopType(event.type) || (event.type === 'response' && !first);
+        first = false;
+        if (stopped || forged) return true;
+        subscriber.next(event);
+        if (event.type === 'message_stop') {
+          stopped = true;
+          subscriber.add(timer(LINGER_MS).subscribe(() => subscriber.complete()));
+          subscriber.next({ type: ENDED });
+        }
+        return !subscriber.closed;
+      };
+
+      const finish = (outcome: Arrival): void => {
+        if (!stopped) subscriber.next(outcome);
+        subscriber.complete();
+      };
+
+      const subscription = event$.pipe(takeWhile(pass)).subscribe({
+        error: (thrown: unknown) => finish({ type: FAILED, thrown }),
+        complete: () => finish({ type: ENDED }),
+      });
+      return () => release(subscription);
+    });
+}

@@ -1,0 +1,88 @@
+import type { ErrorJson } from '../protocol/errors.js';
+import type { ContentBlock, Turn } from '../protocol/messages.js';
+import { clientCalls, echoInterrupted, extend, resultFor, withoutWaitingCalls, type History } from './history.js';
+import type { CallState, State, Unfinished } from './state.js';
+import { billed } from './usage.js';
+
+/** The history of `state` as the API accepts it once a user message is added, whatever event it was taken at. */
+export function toMessages(state: State): Turn<ContentBlock>[] {
+  const interrupted = state.reply && echoInterrupted(state.reply);
+  return [...withoutWaitingCalls(extend(withResults(state), interrupted))];
+}
+
+/** The finished turns, and an answer to each call of the last one. */
+export function withResults({ messages, calls }: State): History {
+  const content = clientCalls(messages.at(-1)).map(
+    (call) => calls[call.id]?.result ?? resultFor(call, { content: 'The call was cancelled.', is_error: true }),
+  );
+  return content.length > 0 ? [...messages, { role: 'user', content }] : messages;
+}
+
+/** The state without what belongs to one attempt, or to the end of the run before. */
+export function between(state: State): State {
+  const { reply, draft, retry, reason, error, ...lasting } = state;
+  return { ...lasting, usage: billed(state) };
+}
+
+/** The state when a run is over: no call is open, and a prompt can follow the history. */
+export function endRun(state: State): State {
+  const { unfinished, ...rest } = between(state);
+  const sendable = toMessages(state);
+  const unchanged =
+    sendable.length === state.messages.length && sharedLength(sendable, state.messages) === sendable.length;
+  const open = Object.values(state.calls).filter(({ result, status }) => !result && status !== 'cancelled');
+  const messages = unchanged ? state.messages : sendable;
+  return { ...rest, busy: false, messages, calls: withCalls(state.calls, open.map(cancel)) };
+}
+
+/** `endRun` for a run that was cut short, with a note of how to undo it. */
+export function endEarly(state: State, error?: ErrorJson): State {
+  const ended = endRun(error ? withoutRefusedTurn(state, error) : state);
+  const { messages, unfinished } = reopen(state);
+  const kept = sharedLength(messages, ended.messages);
+  const untouched = kept === messages.length && kept === ended.messages.length;
+  const before = untouched ? undefined : { kept, rest: messages.slice(kept) };
+  // No run was under way, so the last one stays complete.
+  const complete: Unfinished = { stopReason: state.reason ?? null };
+  return {
+    ...ended,
+    unfinished: { ...(state.busy || state.unfinished ? unfinished : complete), ...(before && { before }) },
+  };
+}
+
+/** The state with its last run under way again, as it stood before any early end. */
+export function reopen(state: State): State {
+  const { before, ...unfinished } = state.unfinished ?? {};
+  const messages = before ? [...state.messages.slice(0, before.kept), ...before.rest] : state.messages;
+  return { ...between(state), busy: true, messages, unfinished };
+}
+
+/** `calls` with some of them added or replaced. */
+export function withCalls(calls: State['calls'], changed: readonly CallState[]): State['calls'] {
+  return changed.length > 0 ? { ...calls, ...Object.fromEntries(changed.map((call) => [call.id, call])) } : calls;
+}
+
+function cancel(call: CallState): CallState {
+  return { ...call, status: 'cancelled', ...(call.status === 'running' && { started: true }) };
+}
+
+/** How many turns two histories have in common from their start. */
+function sharedLength(one: History, other: History): number {
+  const firstDifference = one.findIndex((turn, at) => turn !== other[at]);
+  return firstDifference < 0 ? one.length : firstDifference;
+}
+
+/** A prompt or a result that the API refused to read would make every later request fail too. */
+function withoutRefusedTurn(state: State, { status, message }: ErrorJson): State {
+  if (!state.busy || state.messages.at(-1)?.role !== 'user' || (status !== 400 && status !== 413)) return state;
+  const messages = state.messages.slice(0, -1);
+  const calls = clientCalls(messages.at(-1));
+  if (calls.length === 0) return { ...state, messages };
+  // A result cannot be typed again, so it stays unless the error is about it.
+  if (status === 400 && !/too long|tool_result/.test(message)) return state;
+  const failure = { content: `The call ran, but its result was refused: ${message}`, is_error: true };
+  return {
+    ...state,
+    messages: [...messages, { role: 'user', content: calls.map((call) => resultFor(call, failure)) }],
+  };
+}

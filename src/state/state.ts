@@ -1,0 +1,66 @@
+import type { ErrorJson } from '../protocol/errors.js';
+import type { EventOf, ToolCall } from '../protocol/events.js';
+import type { Message, ToolResultBlock, ToolUseBlock, Usage } from '../protocol/messages.js';
+import { clientCalls, type History } from './history.js';
+
+/** Where one tool call stands. */
+export interface CallState extends ToolCall {
+  readonly status: 'pending' | 'awaiting_approval' | 'running' | 'done' | 'failed' | 'cancelled';
+  /** The latest value that the tool reported. */
+  readonly progress?: unknown;
+  readonly result?: ToolResultBlock;
+  /** It was cancelled while it ran, so it may have taken effect. */
+  readonly started?: true;
+}
+
+/** What `resume` needs to know of a run that has not come to its own end. */
+export interface Unfinished {
+  /** Why the last reply stopped. Absent while a reply is due. */
+  readonly stopReason?: string | null;
+  /** By call id, each input of that reply that was not a JSON object. */
+  readonly invalidInputs?: Readonly<Record<string, string>>;
+  /** The history before an early end tidied it: the first `kept` turns of `messages`, and then `rest`. */
+  readonly before?: { readonly kept: number; readonly rest: History };
+}
+
+/** A conversation as plain JSON, never changed in place. It can be shown, stored, and given to `resume`. */
+export interface State {
+  /** Whether a run is under way. */
+  readonly busy: boolean;
+  /** The finished turns. To send them, use `toMessages`. */
+  readonly messages: History;
+  /** The reply in progress. */
+  readonly reply?: Message;
+  /** Each call of a client tool, by its id. */
+  readonly calls: Readonly<Record<string, CallState>>;
+  /** The retry that is being waited for. */
+  readonly retry?: EventOf<'retry'>;
+  /** What was billed for all replies but the one in progress. */
+  readonly usage: Usage;
+  /** The id of the latest code-execution container. */
+  readonly container?: string;
+  /** Why the last run ended, unless it failed. */
+  readonly reason?: string | null;
+  /** Why the last run failed. */
+  readonly error?: ErrorJson;
+  /** Present until the last run is complete. */
+  readonly unfinished?: Unfinished;
+  /** The reducer's own notes. Their shape can change in any release, and a stored state can do without them. */
+  readonly draft?: unknown;
+}
+
+/** The state before any event. */
+export const initialState: State = { busy: false, messages: [], calls: {}, usage: {} };
+
+/** What the model is told of a call whose run was interrupted. */
+export const UNKNOWN_OUTCOME = 'The call was interrupted while it ran. It may or may not have taken effect.';
+
+/** The calls of the last reply, whose results are not in the history yet. */
+export function openCalls({ messages, calls }: State): ToolUseBlock[] {
+  return clientCalls(messages.at(-1)).filter(({ id }) => Object.hasOwn(calls, id));
+}
+
+/** Whether a call that has no result was started. */
+export function mayHaveRun({ status, started }: CallState): boolean {
+  return status === 'running' || started === true;
+}

@@ -1,0 +1,93 @@
+import { ClaudeError } from '../protocol/errors.js';
+import { blockText } from '../protocol/events.js';
+import { isBlock, isObject, isTurn } from '../protocol/messages.js';
+import { blocksOf, clientCalls, withoutWaitingCalls, type History } from './history.js';
+import { reopen } from './run-end.js';
+import type { State } from './state.js';
+
+type Test = (value: unknown) => boolean;
+
+const isString: Test = (value) => typeof value === 'string';
+const optional =
+  (test: Test): Test =>
+  (value) =>
+    value === undefined || test(value);
+const listOf =
+  (test: Test): Test =>
+  (value) =>
+    Array.isArray(value) && value.every(test);
+const tableOf =
+  (test: Test): Test =>
+  (value) =>
+    isObject(value) && Object.values(value).every(test);
+const shape =
+  (fields: Record<string, Test>): Test =>
+  (value) =>
+    isObject(value) && !misfit(fields, value);
+const misfit = (fields: Record<string, Test>, value: Record<string, unknown>): string | undefined =>
+  Object.keys(fields).find((name) => !fields[name]!(value[name]));
+
+const isReason = optional((value) => value === null || isString(value));
+const isMessage = optional(shape({ content: listOf(isBlock) }));
+
+/** Version 1 of stored state, which has no `version` field. */
+const FORMAT: Record<string, Test> = {
+  version: (value) => value === undefined,
+  busy: (value) => typeof value === 'boolean',
+  messages: listOf(isTurn),
+  reply: isMessage,
+  calls: tableOf(
+    shape({
+      id: isString,
+      status: (value) => /^(pending|awaiting_approval|running|done|failed|cancelled)$/.test(String(value)),
+      result: optional(shape({ type: (value) => value === 'tool_result', tool_use_id: isString })),
+    }),
+  ),
+  usage: isObject,
+  container: optional(isString),
+  reason: isReason,
+  error: optional(shape({ partial: isMessage })),
+  unfinished: optional(
+    shape({
+      stopReason: isReason,
+      invalidInputs: optional(tableOf(isString)),
+      before: optional(shape({ kept: Number.isInteger, rest: listOf(isTurn) })),
+    }),
+  ),
+};
+
+/** A stored state as a run can start from it. Throws an error of the kind `config` if it is malformed. */
+export function restore(stored: unknown): State {
+  const field = isObject(stored) ? (misfit(FORMAT, stored) ?? misfitCalls(stored as unknown as State)) : 'messages';
+  if (field) throw new ClaudeError('config', `The state to resume is malformed: see its "${field}"`);
+  const { reply, draft, ...state } = stored as State;
+  // The run writes to its calls in place.
+  return { ...state, calls: { ...state.calls }, ...(!state.unfinished && inferUnfinished(stored as State)) };
+}
+
+/** Each call of the last turn needs an entry of its own, with a result exactly if it has ended. */
+function misfitCalls(state: State): string | undefined {
+  const blocks = clientCalls(reopen(state).messages.at(-1));
+  const sound = blocks.every(({ id, input }) => {
+    const call = Object.hasOwn(state.calls, id) ? state.calls[id] : undefined;
+    const ended = call?.status === 'done' || call?.status === 'failed';
+    return call?.id === id && isObject(input) && (call.result ? call.result.tool_use_id === id : !ended);
+  });
+  return sound && new Set(blocks.map(({ id }) => id)).size === blocks.length ? undefined : 'calls';
+}
+
+/** Release 0.1.0 wrote no `unfinished`, so its history has to tell where the run stood. */
+function inferUnfinished({ busy, messages, reply, retry, reason, error }: State): Pick<State, 'unfinished'> {
+  if (!busy && !error && reason !== 'stopped') return {};
+  const endsInCutText = reason === 'stopped' || error?.partial?.content.some(blockText);
+  const kept = messages.length - (endsInCutText && messages.at(-1)?.role === 'assistant' ? 1 : 0);
+  const isDue = reply || retry || awaitsReply(messages.slice(0, kept));
+  return { unfinished: isDue ? { before: { kept, rest: [] } } : { stopReason: null } };
+}
+
+function awaitsReply(history: History): boolean {
+  const last = history.at(-1);
+  if (last?.role !== 'assistant') return last !== undefined;
+  const paused = withoutWaitingCalls(history).at(-1) !== last || blocksOf(last).at(-1)?.type === 'compaction';
+  return paused && clientCalls(last).length === 0;
+}
