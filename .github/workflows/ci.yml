@@ -24,3 +24,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: docker build -t claude-rx .
       - run: docker run --rm claude-rx --dry-run -n Hello
+      - run: docker build examples/smallest
