@@ -2,7 +2,7 @@ import { filter, fromEventPattern, map, merge, Observable, sample, scan, tap } f
 import type { Step } from '../conversation/step.js';
 import { toMessages, type State, type Turn } from '../node.js';
 import { textOf } from '../protocol/events.js';
-import { resultFor } from '../state/history.js';
+import { blocksOf, resultFor } from '../state/history.js';
 import { withCalls } from '../state/run-end.js';
 import { openCalls, UNKNOWN_OUTCOME } from '../state/state.js';
 import { causeOf } from './failure.js';
@@ -43,9 +43,14 @@ export function keepHistory(step$: Observable<Step>, save: (messages: Turn[]) =>
 function track({ step: before, matters }: Progress, step: Step): Progress {
   const { event, state } = step;
   const sameRun = before?.state.busy === true;
-  // A reply can also be complete without text, as a compaction is.
-  const answered = event.type === 'done' && event.reason !== 'stopped' && state.messages.at(-1)?.role === 'assistant';
+  const answered = event.type === 'done' && event.reason !== 'stopped' && endsInAnswer(state);
   return { step, matters: (sameRun && matters) || answered || event.type === 'tool_start' || textOf(event) !== '' };
+}
+
+/** A reply can be an answer without text, as a compaction is. Thinking alone is none. */
+function endsInAnswer({ messages }: State): boolean {
+  const last = messages.at(-1);
+  return last?.role === 'assistant' && blocksOf(last).some(({ type }) => !type.endsWith('thinking'));
 }
 
 /** If the process dies now, no one will learn what became of the calls that are running. */

@@ -30,6 +30,8 @@ const misfit = (fields: Record<string, Test>, value: Record<string, unknown>): s
 const isReason = optional((value) => value === null || isString(value));
 const isMessage = optional(shape({ content: listOf(isBlock) }));
 
+const STATUSES = new Set<unknown>(['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled']);
+
 /** Version 1 of stored state, which has no `version` field. */
 const FORMAT: Record<string, Test> = {
   version: (value) => value === undefined,
@@ -39,7 +41,7 @@ const FORMAT: Record<string, Test> = {
   calls: tableOf(
     shape({
       id: isString,
-      status: (value) => /^(pending|awaiting_approval|running|done|failed|cancelled)$/.test(String(value)),
+      status: (value) => STATUSES.has(value),
       result: optional(shape({ type: (value) => value === 'tool_result', tool_use_id: isString })),
     }),
   ),
