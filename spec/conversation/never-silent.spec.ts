@@ -1,0 +1,64 @@
+import { firstValueFrom, Observable, of, Subscriber, take, timer } from 'rxjs';
+import { converse, createTransport, text } from '../../src/node.js';
+import { reply, scriptedTransport, toolCall } from '../../src/testing/index.js';
+import { collect, request } from '../support/marbles.js';
+import { play, resultsIn, viaChat, viaConverse } from '../support/runs.js';
+import { serve } from '../support/server.js';
+
+const times = (length, make) => Array.from({ length }, (_, at) => make(at));
+
+it.each([
+  ['at once', () => of('ok')],
+  ['later', () => timer(5)],
+])("goes on when a tool that ends %s throws in its Observable's teardown", (_, work) => {
+  const run = () =>
+    new Observable((subscriber) => {
+      work().subscribe(subscriber);
+      return () => {
+        throw new Error('Teardown');
+      };
+    });
+  const { last, requests } = play([reply(toolCall('a')), reply('Done')], { tools: [{ name: 'a', run }] });
+  expect([last.reason, resultsIn(requests[1])]).toEqual(['end_turn', [expect.stringMatching(/^(ok|0)$/)]]);
+});
+
+it('runs 5,000 synchronous calls that waited in line behind a slow one', () => {
+  const run = jest.fn(({ at }) => (at === 0 ? timer(5) : 'ok'));
+  const transport = scriptedTransport(reply(...times(5000, (at) => toolCall('a', { at }, `t${at}`))), reply('Done'));
+  const { values } = collect(converse(transport, request, { tools: [{ name: 'a', run }], concurrency: 1 }));
+  expect([run.mock.calls.length, values.at(-1).reason]).toEqual([5000, 'end_turn']);
+});
+
+it('takes 1,000 turns in one tick', () => {
+  const transport = scriptedTransport(...times(999, (at) => reply(toolCall('a', {}, `t${at}`))), reply('Done'));
+  let last;
+  const options = { tools: [{ name: 'a', run: () => 'ok' }], maxTurns: 1000 };
+  converse(transport, request, options).subscribe((event) => (last = event));
+  expect([transport.requests.length, last.reason]).toEqual([1000, 'end_turn']);
+});
+
+it.each([
+  ['converse', viaConverse],
+  ['chat', (...given) => viaChat(...given, of('Hi'))],
+])('makes no request when the reader of %s leaves at the first event', (_, via) => {
+  const transport = scriptedTransport(reply('Never'));
+  expect(collect(via(transport, {}).pipe(take(1))).values).toMatchObject([{ type: 'turn_start' }]);
+  expect(transport.requests).toEqual([]);
+});
+
+it('passes a text delta through at most 22 subscribers, from the socket to the reader', async () => {
+  const transport = createTransport({ apiKey: 'dummy', baseUrl: (await serve([reply('Hi')])).url });
+  const { next } = Subscriber.prototype;
+  let depth = 0;
+  const spy = jest.spyOn(Subscriber.prototype, 'next').mockImplementation(function (value) {
+    depth++;
+    next.call(this, value);
+    depth--;
+  });
+  const depth$ = new Observable((reader) =>
+    text()(converse(transport, request)).subscribe({ next: () => reader.next(depth), error: (e) => reader.error(e) }),
+  );
+  const passed = await firstValueFrom(depth$).finally(() => spy.mockRestore());
+  expect(passed).toBeGreaterThan(1);
+  expect(passed).toBeLessThanOrEqual(22);
+});
