@@ -62,3 +62,16 @@ it('passes a text delta through at most 22 subscribers, from the socket to the r
   expect(passed).toBeGreaterThan(1);
   expect(passed).toBeLessThanOrEqual(22);
 });
+
+it('goes on when a transport throws in its teardown', () => {
+  const script = scriptedTransport(reply('Hi'));
+  const transport = (body) =>
+    new Observable((subscriber) => {
+      timer(1).subscribe(() => script(body).subscribe((event) => subscriber.next(event)));
+      return () => {
+        throw new Error('Cannot close');
+      };
+    });
+  const { values, completed } = collect(converse(transport, request));
+  expect([values.at(-1).reason, completed]).toEqual(['end_turn', true]);
+});

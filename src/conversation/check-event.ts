@@ -1,6 +1,6 @@
 import { apiFacts, ClaudeError, limitError } from '../protocol/errors.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import { isBlock, isObject } from '../protocol/messages.js';
+import { isBlock, isObject, isString } from '../protocol/messages.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
 
@@ -76,8 +76,6 @@ function inputDepth(event: ClaudeEvent, draft: Draft | undefined, limit: number)
       return 0;
   }
 }
-
-const isString = (value: unknown): boolean => typeof value === 'string';
 
 /** The nesting of `value`, looking no further than just past `limit`. */
 function valueDepth(value: unknown, limit: number): number {

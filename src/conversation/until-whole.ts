@@ -1,5 +1,5 @@
-import { Observable, takeWhile, timer, type OperatorFunction } from 'rxjs';
-import { release } from '../flow/values-of.js';
+import { timer, type OperatorFunction } from 'rxjs';
+import { stage } from '../flow/stage.js';
 import { isLoopType, type TransportEvent } from '../protocol/events.js';
 
 /** How long a body may stay open after `message_stop`. One that ends in time leaves a socket that can be reused. */
@@ -18,34 +18,31 @@ export type Arrival =
  * that tools need not wait for the socket. Completes when the body has ended too, or has stayed open too long.
  */
 export function untilWhole(): OperatorFunction<TransportEvent, Arrival> {
-  return (event$) =>
-    new Observable((subscriber) => {
-      let first = true;
-      let stopped = false;
+  return stage((output) => {
+    let first = true;
+    let stopped = false;
 
-      const pass = (event: TransportEvent): boolean => {
-        // A server's own `done` or `response` must not pass for ours.
-        const forged = isLoopType(event.type) || (event.type === 'response' && !first);
-        first = false;
-        if (stopped || forged) return true;
-        subscriber.next(event);
-        if (event.type === 'message_stop') {
-          stopped = true;
-          subscriber.add(timer(LINGER_MS).subscribe(() => subscriber.complete()));
-          subscriber.next({ type: ENDED });
-        }
-        return !subscriber.closed;
-      };
+    const next = (event: TransportEvent): void => {
+      // A server's own `done` or `response` must not pass for ours.
+      const forged = isLoopType(event.type) || (event.type === 'response' && !first);
+      first = false;
+      if (stopped || forged) return;
+      output.next(event);
+      if (event.type !== 'message_stop') return;
+      stopped = true;
+      output.add(timer(LINGER_MS).subscribe(() => output.complete()));
+      output.next({ type: ENDED });
+    };
 
-      const finish = (outcome: Arrival): void => {
-        if (!stopped) subscriber.next(outcome);
-        subscriber.complete();
-      };
+    const finish = (outcome: Arrival): void => {
+      if (!stopped) output.next(outcome);
+      output.complete();
+    };
 
-      const subscription = event$.pipe(takeWhile(pass)).subscribe({
-        error: (thrown: unknown) => finish({ type: FAILED, thrown }),
-        complete: () => finish({ type: ENDED }),
-      });
-      return () => release(subscription);
-    });
+    return {
+      next,
+      error: (thrown: unknown) => finish({ type: FAILED, thrown }),
+      complete: () => finish({ type: ENDED }),
+    };
+  });
 }

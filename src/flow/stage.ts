@@ -1,4 +1,4 @@
-import { Observable, type Observer, type OperatorFunction, type Subscriber } from 'rxjs';
+import { Observable, type Observer, type OperatorFunction, type Subscriber, type Unsubscribable } from 'rxjs';
 
 /** What a stage does with each value, and with either end if that is not to pass on as it is. */
 export type Handlers<In> = Pick<Observer<In>, 'next'> & Partial<Observer<In>>;
@@ -20,9 +20,17 @@ export function stage<In, Out>(open: (output: Subscriber<Out>) => Handlers<In>):
       };
       const tied$ = new Observable<In>((input) => {
         // Tied to the output before the source starts, so that a synchronous source can be stopped too.
-        output.add(input);
+        output.add(() => release(input));
         return input$.subscribe(input);
       });
       tied$.subscribe({ error: (error) => output.error(error), complete: () => output.complete(), ...handlers, next });
     });
+}
+
+function release(input: Unsubscribable): void {
+  try {
+    input.unsubscribe();
+  } catch {
+    // Its outcome is settled, and an exception here would skip the teardown that lets the run go on.
+  }
 }

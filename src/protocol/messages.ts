@@ -82,19 +82,24 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Whether `value` is a string. */
+export function isString(value: unknown): value is string {
+  return typeof value === 'string';
+}
+
 /** Whether `value` is a block with the fields that this library reads. */
 export function isBlock(value: unknown): boolean {
   if (!isObject(value)) return false;
   const { type, id, name, text } = value;
-  if (type === 'tool_use') return typeof id === 'string' && typeof name === 'string';
-  return typeof type === 'string' && (type !== 'text' || typeof (text ?? '') === 'string');
+  if (type === 'tool_use') return isString(id) && isString(name);
+  return isString(type) && (type !== 'text' || isString(text ?? ''));
 }
 
 /** Whether `value` is a turn of a history. */
 export function isTurn(value: unknown): boolean {
   if (!isObject(value)) return false;
   const { role, content } = value;
-  const hasContent = typeof content === 'string' || (Array.isArray(content) && content.every(isBlock));
+  const hasContent = isString(content) || (Array.isArray(content) && content.every(isBlock));
   return hasContent && (role === 'user' || role === 'assistant' || role === 'system');
 }
 

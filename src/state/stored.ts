@@ -1,13 +1,12 @@
 import { ClaudeError } from '../protocol/errors.js';
 import { blockText } from '../protocol/events.js';
-import { isBlock, isObject, isTurn } from '../protocol/messages.js';
+import { isBlock, isObject, isString, isTurn } from '../protocol/messages.js';
 import { blocksOf, clientCalls, withoutWaitingCalls, type History } from './history.js';
 import { reopen } from './run-end.js';
 import type { State } from './state.js';
 
 type Test = (value: unknown) => boolean;
 
-const isString: Test = (value) => typeof value === 'string';
 const optional =
   (test: Test): Test =>
   (value) =>
