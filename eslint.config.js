@@ -11,6 +11,8 @@ const LAYERS = [
   'transport',
   'tools',
   'conversation',
+  'rest',
+  'bulk',
   'partial',
   'testing',
   'cli',

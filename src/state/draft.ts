@@ -1,4 +1,5 @@
-import type { ClaudeEvent, Delta, EventOf } from '../protocol/events.js';
+import type { Delta } from '../protocol/api-events.js';
+import type { ClaudeEvent, EventOf } from '../protocol/events.js';
 import { isObject, tryParse, type ContentBlock, type Message } from '../protocol/messages.js';
 import { inPlace, type Put } from './put.js';
 

@@ -1,5 +1,5 @@
 import type { ClaudeError } from '../protocol/errors.js';
-import type { ApiEvent, Delta } from '../protocol/events.js';
+import type { ApiEvent, Delta } from '../protocol/api-events.js';
 import type { ContentBlock } from '../protocol/messages.js';
 import { httpError } from '../transport/http-error.js';
 
