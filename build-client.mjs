@@ -1,6 +1,6 @@
-// Builds dist/claude-rx.cjs. Start-up is mostly V8 parsing this file, so each step here gives it less to parse.
+// Builds dist/claude-rx.cjs and its second file. Start-up is mostly V8 parsing, so each step gives it less to parse.
 import { build, transform } from 'esbuild';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { brotliCompressSync } from 'node:zlib';
 
@@ -46,31 +46,51 @@ function compileModulesAtOnce(bundle) {
   return bundle.replace(wrapper, (whole, head, body) => (forProxies.test(head) ? whole : `${head}: (function${body})`));
 }
 
-// The client is copied around alone, so it carries the notices of what is bundled into it.
-const notices = ['node_modules/undici/LICENSE', 'node_modules/tslib/CopyrightNotice.txt', 'LICENSE']
-  .map((file) => readFileSync(file, 'utf8').replace(/\/\*+|\*+\//g, ''))
-  .concat(
-    'Includes RxJS, Copyright (c) 2015-2018 Google, Inc., Netflix, Inc., Microsoft Corp. and contributors,',
-    'under the Apache License 2.0: https://www.apache.org/licenses/LICENSE-2.0',
-  );
+/** In place of a licence file that is long, and that allows a notice with a link. */
+const SHORT_NOTICES = {
+  'node_modules/rxjs': `Copyright (c) 2015-2018 Google, Inc., Netflix, Inc., Microsoft Corp. and contributors,
+under the Apache License 2.0: https://www.apache.org/licenses/LICENSE-2.0`,
+};
 
-const { outputFiles } = await build({
-  entryPoints: ['src/cli/main.ts'],
-  bundle: true,
-  write: false,
-  platform: 'node',
-  target: 'node20',
-  format: 'cjs',
-  define: { VERSION: JSON.stringify(require('./package.json').version) },
-  // Only the ES-module build of rxjs can be shaken down to the operators in use.
-  alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
-  plugins: [standIns],
-});
-const { code } = await transform(compileModulesAtOnce(outputFiles[0].text), {
-  minify: true,
-  target: 'node20',
-  format: 'cjs',
-  legalComments: 'none',
-});
+/** A built file is copied around alone, so it carries the notice of each package that is bundled into it. */
+function noticesOf({ outputs }) {
+  const bundled = Object.entries(Object.values(outputs)[0].inputs).filter(([, { bytesInOutput }]) => bytesInOutput > 0);
+  const folders = new Set(bundled.flatMap(([path]) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const notices = [...folders]
+    .sort()
+    .map((folder) => `Includes ${folder.split('node_modules/').at(-1)}:\n${noticeOf(folder)}`);
+  return [noticeOf('.'), ...notices].join('\n\n').replace(/\/\*+|\*+\//g, '');
+}
+
+function noticeOf(folder) {
+  const files = readdirSync(folder).filter((name) => /^(licen[cs]e|notice)/i.test(name));
+  if (files.length === 0) throw new Error(`${folder} has no licence file`);
+  return SHORT_NOTICES[folder] ?? files.map((name) => readFileSync(`${folder}/${name}`, 'utf8').trim()).join('\n');
+}
+
+async function bundle(entry) {
+  const { outputFiles, metafile } = await build({
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    metafile: true,
+    platform: 'node',
+    target: 'node20',
+    format: 'cjs',
+    define: { VERSION: JSON.stringify(require('./package.json').version) },
+    // Only the ES-module build of rxjs can be shaken down to the operators in use.
+    alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
+    plugins: [standIns],
+  });
+  const { code } = await transform(compileModulesAtOnce(outputFiles[0].text), {
+    minify: true,
+    target: 'node20',
+    format: 'cjs',
+    legalComments: 'none',
+  });
+  return `${code}/*\n${noticesOf(metafile)}\n*/\n`;
+}
+
 mkdirSync('dist', { recursive: true });
-writeFileSync('dist/claude-rx.cjs', `#!/usr/bin/env node\n${code}/*\n${notices.join('\n')}\n*/\n`, { mode: 0o755 });
+writeFileSync('dist/claude-rx.cjs', `#!/usr/bin/env node\n${await bundle('src/cli/main.ts')}`, { mode: 0o755 });
+writeFileSync('dist/claude-rx-extras.cjs', await bundle('src/cli/extras.ts'));

@@ -45,6 +45,11 @@ const OPTIONS = {
   tools: { type: 'string', multiple: true },
   'no-tools': { type: 'boolean' },
   approve: { type: 'boolean' },
+  mcp: { type: 'string', multiple: true },
+  each: { type: 'string' },
+  out: { type: 'string' },
+  jobs: { type: 'string' },
+  batch: { type: 'boolean' },
   history: { type: 'string' },
   usage: { type: 'boolean', short: 'u' },
   json: { type: 'boolean' },
@@ -76,7 +81,11 @@ export function readFlags(args: string[]): Flags {
 }
 
 /** The value of a flag that counts something, if it was given. */
-export function count(flags: Flags, name: 'max-tokens' | 'retries' | 'max-turns', least: number): number | undefined {
+export function count(
+  flags: Flags,
+  name: 'max-tokens' | 'retries' | 'max-turns' | 'jobs',
+  least: number,
+): number | undefined {
   const given = flags[name];
   if (given === undefined) return undefined;
   if (/^\d{1,15}$/.test(given) && Number(given) >= least) return Number(given);

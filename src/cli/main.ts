@@ -1,44 +1,37 @@
-import { ClaudeError } from '../node.js';
-import { causeOf, EXIT, outcomeOf } from './failure.js';
-import { HELP, readFlags } from './flags.js';
+// The entry of dist/claude-rx.cjs, and the one place that knows how the second file is loaded.
+import { dirname, join } from 'node:path';
+import type * as Extras from './extras.js';
+import { causeOf, wrongUse } from './failure.js';
+import { readFlags, type Flags } from './flags.js';
 import { run } from './run.js';
-import { drained, note, print } from './screen.js';
+import { supervise } from './supervise.js';
 
-/** Filled in by the build. */
-declare const VERSION: string;
+const SECOND_FILE = 'claude-rx-extras.cjs';
+
+function main(args: string[]): void {
+  const flags = readFlags(args);
+  const extra =
+    flags.help || flags.version ? undefined : (['mcp', 'each', 'batch'] as const).find((name) => flags[name]);
+  if (extra) loadExtras(extra).main(flags);
+  else supervise(() => run(flags), flags.json);
+}
+
+function loadExtras(flag: keyof Flags): typeof Extras {
+  const path = join(dirname(__filename), SECOND_FILE);
+  let extras: typeof Extras;
+  try {
+    extras = process.getBuiltinModule('node:module').createRequire(__filename)(path) as typeof Extras;
+  } catch (error) {
+    const missing = (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND';
+    throw wrongUse(`--${flag} needs ${path}, which ${missing ? 'is missing' : `does not load: ${causeOf(error)}`}.`);
+  }
+  if (extras.version !== VERSION) throw wrongUse(`${path} is not of version ${VERSION}. Copy both files again.`);
+  return extras;
+}
 
 const args = process.argv.slice(2);
-let leaving = false;
-
-async function main(): Promise<number> {
-  const flags = readFlags(args);
-  if (!flags.help && !flags.version) return run(flags);
-  print(flags.help ? HELP : `${VERSION}\n`);
-  return EXIT.complete;
+try {
+  main(args);
+} catch (error) {
+  supervise(() => Promise.reject(error as Error), args.includes('--json'));
 }
-
-/** Exits by force once the output is out, because a tool's module may hold the process open. */
-function leave(code: number): void {
-  leaving = true;
-  void drained().then(() => process.exit(code));
-}
-
-function fail(thrown: unknown): void {
-  if (leaving) return;
-  const error = thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', causeOf(thrown));
-  const event = { type: 'error', error: error.toJSON() } as const;
-  const { code, line } = outcomeOf(event);
-  if (args.includes('--json')) print(`${JSON.stringify(event)}\n`);
-  note(`claude-rx: ${line}`);
-  leave(code);
-}
-
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` that has seen enough is no failure.
-  if (error.code === 'EPIPE') process.exit(EXIT.complete);
-  note(`claude-rx: Cannot write the answer: ${causeOf(error)}.`);
-  process.exit(EXIT.failed);
-});
-process.on('uncaughtException', fail);
-process.on('beforeExit', () => fail(new Error('A tool never answered, and nothing is left to wait for.')));
-main().then(leave, fail);

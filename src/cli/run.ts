@@ -13,32 +13,29 @@ import {
 } from 'rxjs';
 import { chatSteps } from '../conversation/chat.js';
 import type { Step } from '../conversation/step.js';
-import {
-  createTransport,
-  localTime,
-  ofType,
-  type ChatOptions,
-  type ClaudeEvent,
-  type Prompt,
-  type Tool,
-} from '../node.js';
+import { createTransport, ofType, type ChatOptions, type ClaudeEvent, type Prompt } from '../node.js';
 import { askOnTerminal } from './approval.js';
 import { readAttachments } from './attachments.js';
 import { dryRun } from './dry-run.js';
 import { EXIT, outcomeOf, wrongUse } from './failure.js';
-import { count, type Flags } from './flags.js';
+import { count, HELP, type Flags } from './flags.js';
 import { openHistory } from './history.js';
 import { keepHistory } from './keep-history.js';
 import { openKeyboard } from './keyboard.js';
 import { readPrompt } from './prompt.js';
 import { toRequest, toTransportOptions } from './request.js';
-import { note } from './screen.js';
-import { loadTools } from './tools.js';
+import { note, print } from './screen.js';
+import { chooseTools } from './tools.js';
 import { compileLightly, warmUpClock } from './tuning.js';
 import { render } from './views.js';
 
 /** Does what the flags ask, and resolves to the exit code. */
 export async function run(flags: Flags): Promise<number> {
+  if (flags.help || flags.version) {
+    print(flags.help ? HELP : `${VERSION}\n`);
+    return EXIT.complete;
+  }
+  if (flags.out || flags.jobs) throw wrongUse('--out and --jobs go with --each.');
   const { 'dry-run': dry, history: historyPath, attach } = flags;
   const limits = { maxRetries: count(flags, 'retries', 0), maxTurns: count(flags, 'max-turns', 1) };
   const where = toTransportOptions(flags);
@@ -100,10 +97,4 @@ function outcomes(event$: Observable<ClaudeEvent>): Observable<number> {
     tap(({ line }) => line && note(`claude-rx: ${line}`)),
     map(({ code }) => code),
   );
-}
-
-async function chooseTools({ tools: paths, 'no-tools': none }: Flags): Promise<Tool[]> {
-  if (paths && none) throw wrongUse('Give --tools or --no-tools, not both.');
-  const loaded = paths ? await loadTools(paths) : [];
-  return none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
 }

@@ -1,11 +1,19 @@
 import { Console } from 'node:console';
 import { accessSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import type { Tool } from '../node.js';
+import { localTime, type Tool } from '../node.js';
 import { causeOf, wrongUse } from './failure.js';
+import type { Flags } from './flags.js';
+
+/** The tools that the flags ask for. */
+export async function chooseTools({ tools: paths, 'no-tools': none }: Flags): Promise<Tool[]> {
+  if (paths && none) throw wrongUse('Give --tools or --no-tools, not both.');
+  const loaded = paths ? await loadTools(paths) : [];
+  return none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
+}
 
 /** The tools that the modules export by default. A module with none, or a malformed one, is an error that says so. */
-export async function loadTools(paths: readonly string[]): Promise<Tool[]> {
+async function loadTools(paths: readonly string[]): Promise<Tool[]> {
   // What a tool logs must not mix with the answer.
   globalThis.console = new Console(process.stderr);
   const tools = new Map<string, Tool>();

@@ -1,0 +1,35 @@
+import { ClaudeError } from '../node.js';
+import { causeOf, EXIT, outcomeOf } from './failure.js';
+import { drained, note, print } from './screen.js';
+
+let leaving = false;
+
+/** Ends the process with the code that `work` resolves to. Any failure becomes one line, and with `json` an event. */
+export function supervise(work: () => Promise<number>, json = false): void {
+  const fail = (thrown: unknown): void => {
+    if (leaving) return;
+    const error = thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', causeOf(thrown));
+    const event = { type: 'error', error: error.toJSON() } as const;
+    const { code, line } = outcomeOf(event);
+    if (json) print(`${JSON.stringify(event)}\n`);
+    note(`claude-rx: ${line}`);
+    leave(code);
+  };
+  process.stdout.on('error', failToWrite);
+  process.on('uncaughtException', fail);
+  process.on('beforeExit', () => fail(new Error('A tool never answered, and nothing is left to wait for.')));
+  work().then(leave, fail);
+}
+
+/** Exits by force once the output is out, because a tool's module may hold the process open. */
+function leave(code: number): void {
+  leaving = true;
+  void drained().then(() => process.exit(code));
+}
+
+function failToWrite(error: NodeJS.ErrnoException): void {
+  // A reader such as `head` that has seen enough is no failure.
+  if (error.code === 'EPIPE') process.exit(EXIT.complete);
+  note(`claude-rx: Cannot write the answer: ${causeOf(error)}.`);
+  process.exit(EXIT.failed);
+}
