@@ -1,25 +1,27 @@
 import { ClaudeError } from '../protocol/errors.js';
 import type { TransportOptions } from './options.js';
 
-/** The part of a request that is the same for every turn. */
+/** Blanks each credential in `text`, since a gateway may quote the request in its error. */
+export type Redact = (text: string) => string;
+
+/** The part of a request that the options decide. */
 export interface Endpoint {
-  readonly url: URL;
+  /** The URL of what follows `/v1/`. A query of the base URL is kept. */
+  readonly urlOf: (path: string) => URL;
   readonly headers: Readonly<Record<string, string>>;
-  /** Blanks each credential in `text`, since a gateway may quote the request in its error. */
-  readonly redact: (text: string) => string;
+  readonly redact: Redact;
 }
 
 const BASE_URL = 'https://api.anthropic.com';
 /** Shorter values are placeholders, and blanking a key such as `invalid` would garble the API's message. */
 const SHORTEST_SECRET = 8;
 
-/** Checks the options once. Throws an error of the kind `config`, which never quotes a value. */
-export function toEndpoint({ apiKey, authToken, baseUrl, betas, headers: extra }: TransportOptions): Endpoint {
+/** Checks the options. Throws an error of the kind `config`, which never quotes a value. */
+export function toEndpoint({ apiKey, baseUrl, betas, headers: extra }: TransportOptions, token?: string): Endpoint {
   const url = httpUrl(baseUrl?.trim() || BASE_URL, 'base');
   const basic = (url.username || url.password) && btoa(unescape(`${url.username}:${url.password}`));
-  url.username = '';
-  url.password = '';
-  url.pathname = `${url.pathname.replace(/(\/v1)?\/*$/, '')}/v1/messages`;
+  const root = `${url.origin}${url.pathname.replace(/(\/v1(\/messages)?)?\/*$/, '')}/v1/`;
+  const urlOf = (path: string): URL => new URL(root + path + url.search.replace('?', path.includes('?') ? '&' : '?'));
 
   const headers: Record<string, string> = {};
   for (const [name, given] of Object.entries({
@@ -27,7 +29,7 @@ export function toEndpoint({ apiKey, authToken, baseUrl, betas, headers: extra }
     'anthropic-version': '2023-06-01',
     'anthropic-beta': betas?.join(),
     'x-api-key': apiKey,
-    authorization: authToken ? `Bearer ${authToken.trim()}` : basic && `Basic ${basic}`,
+    authorization: token ? `Bearer ${token.trim()}` : basic && `Basic ${basic}`,
     ...extra,
   })) {
     const value = given?.trim();
@@ -42,7 +44,7 @@ export function toEndpoint({ apiKey, authToken, baseUrl, betas, headers: extra }
     .filter(([name]) => /key|auth|token|secret/.test(name))
     .map(([, value]) => value.replace(/^(Bearer|Basic) /, ''))
     .filter(({ length }) => length >= SHORTEST_SECRET);
-  return { url, headers, redact: (text) => secrets.reduce((rest, key) => rest.replaceAll(key, '[redacted]'), text) };
+  return { urlOf, headers, redact: (text) => secrets.reduce((rest, key) => rest.replaceAll(key, '[redacted]'), text) };
 }
 
 /** Parses an http or https URL, or throws an error of the kind `config`. */

@@ -1,13 +1,43 @@
-import { defer, identity, throwError, timeout, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
-import { amend, ClaudeError } from '../protocol/errors.js';
-import type { TransportEvent } from '../protocol/events.js';
-import { stage } from '../flow/stage.js';
-import { toEndpoint, type Endpoint } from './endpoint.js';
+import {
+  catchError,
+  defer,
+  first,
+  identity,
+  map,
+  switchMap,
+  throwError,
+  timeout,
+  type MonoTypeOperatorFunction,
+  type Observable,
+  type OperatorFunction,
+} from 'rxjs';
+import { ClaudeError, messageOf } from '../protocol/errors.js';
+import { valuesOf } from '../flow/values-of.js';
+import { toEndpoint, type Endpoint, type Redact } from './endpoint.js';
 import type { Transport, TransportOptions } from './options.js';
-import { readResponse, type ResponsePart } from './response.js';
+import { readResponse, redactErrors, type ResponsePart } from './response.js';
 
-/** Posts `body`, and emits the response's head, then its bytes, or fails with a `ClaudeError`. Unsubscribing aborts. */
-export type Send = (endpoint: Endpoint, body: string) => Observable<ResponsePart>;
+/** One call of the API. */
+export interface Call {
+  readonly method: 'GET' | 'POST' | 'DELETE';
+  /** What follows `/v1/`, such as `models?limit=1000`. */
+  readonly path: string;
+  /** Sent as JSON. */
+  readonly body?: object;
+}
+
+/** A call as it goes out. */
+export interface HttpRequest {
+  readonly method: Call['method'];
+  readonly headers: Endpoint['headers'];
+  readonly body?: string;
+}
+
+/** Emits the response's head, then its bytes, or fails with a `ClaudeError`. Unsubscribing aborts. */
+export type Send = (url: URL, request: HttpRequest) => Observable<ResponsePart>;
+
+/** One attempt at a call, whose response goes through `read`. */
+export type Exchange = <T>(call: Call, read: (redact: Redact) => OperatorFunction<ResponsePart, T>) => Observable<T>;
 
 const IDLE_TIMEOUT_MS = 300_000;
 /** The longest wait that a timer can hold; a longer one would fire at once. */
@@ -15,29 +45,60 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Everything in a transport that does not depend on the HTTP library. */
 export function transportOver(send: Send, options: TransportOptions): Transport {
-  const endpoint = toEndpoint(options);
-  const { idleTimeoutMs = IDLE_TIMEOUT_MS } = options;
-  const silence = `${endpoint.url.host} sent nothing for longer than the idle timeout (idleTimeoutMs: ${idleTimeoutMs})`;
-  const timedOut$ = throwError(() => new ClaudeError('timeout', silence, { retryable: true }));
-  const each = Math.min(idleTimeoutMs, LONGEST_TIMER_MS);
+  const exchange = exchangeOver(send, options);
   return (request) =>
-    defer(() => send(endpoint, serialize({ ...request, stream: true }))).pipe(
-      each > 0 ? timeout({ each, with: () => timedOut$ }) : identity,
-      readResponse(options, endpoint.redact),
-      redactErrors(endpoint),
+    exchange({ method: 'POST', path: 'messages', body: { ...request, stream: true } }, (redact) =>
+      readResponse(options, redact),
     );
 }
 
-function redactErrors({ redact }: Endpoint): MonoTypeOperatorFunction<TransportEvent> {
-  return stage((output) => ({
-    next: (event) =>
-      output.next(event.type === 'error' ? (JSON.parse(redact(JSON.stringify(event))) as TransportEvent) : event),
-    error: (error: unknown) =>
-      output.error(error instanceof ClaudeError ? amend(error, { message: redact(error.message) }) : error),
-  }));
+/** What all calls share: the URL, the credentials, the idle timeout, and errors that quote no secret. */
+export function exchangeOver(send: Send, options: TransportOptions): Exchange {
+  const { authToken, idleTimeoutMs = IDLE_TIMEOUT_MS } = options;
+  const asked = typeof authToken === 'function';
+  const fixed = toEndpoint(options, asked ? undefined : authToken);
+  return ({ method, path, body }, read) => {
+    const attempt = ({ urlOf, headers, redact }: Endpoint): ReturnType<ReturnType<typeof read>> => {
+      const url = urlOf(path);
+      return defer(() => send(url, { method, headers, body: body && serialize(body) })).pipe(
+        limitSilence(url.host, idleTimeoutMs),
+        read(redact),
+        redactErrors(redact),
+      );
+    };
+    if (!asked) return attempt(fixed);
+    return tokenOf(authToken).pipe(
+      limitSilence('authToken', idleTimeoutMs),
+      redactErrors(fixed.redact),
+      switchMap((token) => attempt(toEndpoint(options, token))),
+    );
+  };
 }
 
-/** The API refuses half a surrogate pair, which is the only thing that `JSON.stringify` writes as `\ud…`. */
+function tokenOf(authToken: () => unknown): Observable<string> {
+  return valuesOf(authToken).pipe(
+    first(null, ''),
+    map((token) => {
+      if (typeof token === 'string' && token.trim()) return token;
+      throw new Error('it gave no token as a string');
+    }),
+    catchError((thrown) => {
+      throw new ClaudeError('config', `authToken failed: ${messageOf(thrown) || 'no explanation'}`);
+    }),
+  );
+}
+
+function limitSilence<T>(source: string, idleTimeoutMs: number): MonoTypeOperatorFunction<T> {
+  const silence = `${source} sent nothing for longer than the idle timeout (idleTimeoutMs: ${idleTimeoutMs})`;
+  const timedOut$ = throwError(() => new ClaudeError('timeout', silence, { retryable: true }));
+  const each = Math.min(idleTimeoutMs, LONGEST_TIMER_MS);
+  return each > 0 ? timeout({ each, with: () => timedOut$ }) : identity;
+}
+
+/**
+ * The API refuses half a surrogate pair, which is the only thing that `JSON.stringify` writes as `\ud…`. Escaped
+ * backslashes match only in front of one, since each match costs memory.
+ */
 function serialize(body: object): string {
-  return JSON.stringify(body).replace(/\\(\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? '\ufffd' : escape));
+  return JSON.stringify(body).replace(/(?<!\\)((?:\\\\)*)\\ud[89a-f]../g, '$1\ufffd');
 }

@@ -13,18 +13,20 @@ export function createTransport(options: TransportOptions = {}): Transport {
   const { apiKey, authToken, headers = {}, dangerouslyAllowBrowser, dispatcher, proxy } = options;
   if (dispatcher || proxy) throw new ClaudeError('config', 'The dispatcher and proxy options need Node');
   if (dangerouslyAllowBrowser) {
-    return fetchTransport({ ...options, headers: { 'anthropic-dangerous-direct-browser-access': 'true', ...headers } });
+    return transportOver(sendByFetch(options), {
+      ...options,
+      headers: { 'anthropic-dangerous-direct-browser-access': 'true', ...headers },
+    });
   }
   if (apiKey || authToken || Object.keys(headers).some((name) => /^x-api-key$/i.test(name))) {
     throw new ClaudeError('config', 'Anyone can read a key in a browser: use a relay, or set dangerouslyAllowBrowser');
   }
-  return fetchTransport(options);
+  return transportOver(sendByFetch(options), options);
 }
 
-/** A transport over `options.fetch`, or else the global one. */
-export function fetchTransport(options: TransportOptions): Transport {
-  const send: Send = ({ url, headers }, body) => fetchParts(url, { method: 'POST', headers, body }, options.fetch);
-  return transportOver(send, options);
+/** Sends with `options.fetch`, or else the global one. */
+export function sendByFetch(options: TransportOptions): Send {
+  return (url, request) => fetchParts(url, request, options.fetch);
 }
 
 /** Fetches on subscription, and aborts on unsubscription. Follows no redirect, so no credential can travel on. */

@@ -19,9 +19,9 @@ export interface ResponseLimits {
 export interface TransportOptions extends ResponseLimits {
   /** Sent as `x-api-key`. */
   readonly apiKey?: string;
-  /** Sent as `authorization: Bearer`. */
-  readonly authToken?: string;
-  /** May have a path prefix, and may end in `/` or `/v1`. Default: `https://api.anthropic.com`. */
+  /** Sent as `authorization: Bearer`. A function is asked for each attempt; of an Observable, the first value counts. */
+  readonly authToken?: string | (() => string | PromiseLike<string> | Observable<string>);
+  /** May have a path prefix, and may end in `/`, `/v1` or `/v1/messages`. Default: `https://api.anthropic.com`. */
   readonly baseUrl?: string;
   /** Added to ours, and win over them. */
   readonly headers?: Readonly<Record<string, string>>;

@@ -4,7 +4,7 @@ import { ClaudeError } from '../protocol/errors.js';
 import { connections, type Lease } from './connections.js';
 import { httpUrl } from './endpoint.js';
 import { transportOver, type Send } from './exchange.js';
-import { fetchTransport } from './fetch.js';
+import { sendByFetch } from './fetch.js';
 import { networkError } from './http-error.js';
 import type { Transport, TransportOptions } from './options.js';
 
@@ -13,15 +13,20 @@ import type { Transport, TransportOptions } from './options.js';
  * process open. Throws a `ClaudeError` of the kind `config` on a bad option.
  */
 export function createTransport(options: TransportOptions = {}): Transport {
+  return transportOver(sendFromNode(options), options);
+}
+
+/** Sends by the way that the options choose. */
+export function sendFromNode(options: TransportOptions): Send {
   const { dispatcher, fetch, proxy } = options;
   if ([dispatcher, fetch, proxy].filter(Boolean).length > 1) {
     throw new ClaudeError('config', 'Give only one of the dispatcher, fetch and proxy options');
   }
-  if (fetch) return fetchTransport(options);
+  if (fetch) return sendByFetch(options);
   const lend = dispatcher
     ? () => borrow(dispatcher as Dispatcher)
     : connections(proxy ? httpUrl(proxy, 'proxy') : undefined);
-  return transportOver(sendOver(lend), options);
+  return sendOver(lend);
 }
 
 function borrow(dispatcher: Dispatcher): Lease {
@@ -34,12 +39,12 @@ function borrow(dispatcher: Dispatcher): Lease {
 }
 
 function sendOver(lend: (origin: string) => Lease): Send {
-  return ({ url, headers }, body) =>
+  return (url, { method, headers, body }) =>
     new Observable((subscriber) => {
       const lease = lend(url.origin);
       const post = async (): Promise<void> => {
         const response = await lease.request({
-          method: 'POST',
+          method,
           origin: url.origin,
           path: url.pathname + url.search,
           headers: { 'accept-encoding': 'identity', ...headers },
