@@ -1,5 +1,12 @@
 import { isObject } from '../protocol/messages.js';
-import type { Issue } from './tool.js';
+import type { Issue, Schema, Validation } from './schema.js';
+
+/** Checks `value` against a schema of either kind. */
+export function validate(schema: Schema | undefined, value: unknown): Validation | Promise<Validation> {
+  if (schema?.['~standard']) return schema['~standard'].validate(value);
+  const issues = shapeIssues(schema, value);
+  return issues.length > 0 ? { issues } : { value };
+}
 
 /**
  * Where `value` breaks the keywords that give a JSON Schema its shape: `type`, `enum`, `required`, `properties`,

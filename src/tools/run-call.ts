@@ -25,9 +25,10 @@ import { messageOf } from '../protocol/errors.js';
 import type { ClaudeEvent, ToolCall } from '../protocol/events.js';
 import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
 import { resultFor } from '../state/history.js';
-import { shapeIssues } from './json-schema.js';
+import { validate } from './json-schema.js';
 import { toContent } from './result.js';
-import type { Issue, Tool, ToolContext, Validation } from './tool.js';
+import { describe, type Schema, type Validation } from './schema.js';
+import type { RunTool, Tool, ToolContext } from './tool.js';
 
 /** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. */
 type Verdict = boolean | 'later';
@@ -39,7 +40,7 @@ export type Approve = (call: ToolCall, context: ToolContext) => Verdict | Promis
 const WAITING = Symbol('waiting');
 
 /** Checks, approves and runs one call. Unless it is put off, it ends with its `tool_end`: a failure is a result. */
-export function runCall(block: ToolUseBlock, tool: Tool, approve: Approve | undefined): Observable<ClaudeEvent> {
+export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | undefined): Observable<ClaudeEvent> {
   return defer(() => {
     const call: ToolCall = { id: block.id, name: block.name, input: block.input };
     const controller = new AbortController();
@@ -55,7 +56,9 @@ export function runCall(block: ToolUseBlock, tool: Tool, approve: Approve | unde
     };
 
     const verdict$ = approve ? verdictOf(() => approve(call, context)) : of(true);
-    return (valuesOf(() => validate(tool, block.input)) as Observable<Validation>).pipe(
+    const schema = tool.input ?? ((tool as Tool).input_schema as Schema | undefined);
+    // A copy, so that a tool that changes its input cannot change the history.
+    return (valuesOf(() => validate(schema, JSON.parse(JSON.stringify(block.input)))) as Observable<Validation>).pipe(
       switchMap((checked) => {
         if (checked.issues) return failCall(block, `Invalid input: ${checked.issues.map(describe).join('; ')}`);
         return verdict$.pipe(concatMap((verdict) => act(verdict, checked.value)));
@@ -95,17 +98,4 @@ function report(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent
       return merge(progress$, result$.pipe(map((result) => toolEnd(block, toContent(result)))));
     }),
   );
-}
-
-function validate({ input: schema }: Tool, input: object): Validation | Promise<Validation> {
-  // A copy, so that a tool that changes its input cannot change the history.
-  const value: unknown = JSON.parse(JSON.stringify(input));
-  if (schema?.['~standard']) return schema['~standard'].validate(value);
-  const issues = shapeIssues(schema, value);
-  return issues.length > 0 ? { issues } : { value };
-}
-
-function describe({ path = [], message }: Issue): string {
-  const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));
-  return `${keys.join('.') || 'input'}: ${message}`;
 }
