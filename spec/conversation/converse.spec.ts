@@ -141,7 +141,12 @@ it("declares its tools beside the request's, whose entry wins a name", () => {
   const tools = [echoTool, { ...localTime, strict: true }];
   expect(run([reply('Hi')], { tools }, { ...request, tools: given }).requests[0].tools).toEqual([
     ...given,
-    { name: 'local_time', description: localTime.description, input_schema: localTime.input, strict: true },
+    {
+      name: 'local_time',
+      description: localTime.description,
+      input_schema: { ...localTime.input, additionalProperties: false },
+      strict: true,
+    },
   ]);
 });
 
