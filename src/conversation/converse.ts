@@ -34,6 +34,8 @@ export interface ConverseOptions extends StreamOptions, ToolOptions {
     request: MessageRequest,
     context: { readonly turn: number },
   ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>;
+  /** Whether a history that the API refuses is tried again as a mended copy. Default: `true`. */
+  readonly mend?: boolean;
   /** A value ends the run under way, with a `done` whose reason is `stopped`. */
   readonly stop?: ObservableInput<unknown>;
   /** A stored state to go on from, in place of `request.messages`. The events fold onto it. */

@@ -36,6 +36,15 @@ type LoopEvent =
     }
   | { readonly type: 'retry'; readonly attempt: number; readonly delayMs: number; readonly error: ErrorJson }
   | {
+      readonly type: 'mend';
+      /** What was changed, in one line. It can quote the start of a prompt. */
+      readonly description: string;
+      /** The history that the API accepted. It replaces the one that it refused. */
+      readonly messages: readonly Turn[];
+      /** The container is given up too. */
+      readonly dropsContainer?: true;
+    }
+  | {
       readonly type: 'turn_end';
       readonly turn: number;
       readonly message: Message;
@@ -63,7 +72,9 @@ export type ClaudeEvent = ApiEvent | ResponseEvent | LoopEvent;
 /** The event or events with the given `type`. */
 export type EventOf<Type extends ClaudeEvent['type']> = Extract<ClaudeEvent, { type: Type }>;
 
-const LOOP_TYPES = new Set('turn_start retry turn_end tool_approval tool_start tool_progress tool_end done'.split(' '));
+const LOOP_TYPES = new Set(
+  'turn_start retry mend turn_end tool_approval tool_start tool_progress tool_end done'.split(' '),
+);
 
 /** Whether events of this type come from the loop, and not from a transport. */
 export function isLoopType(type: string): boolean {
