@@ -15,7 +15,7 @@ import {
 import { inOrder, queueMap } from '../flow/in-order.js';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import type { InputBlock, Turn } from '../protocol/messages.js';
+import type { GivenTurn, InputBlock, Turn } from '../protocol/messages.js';
 import type { History } from '../state/history.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
@@ -49,11 +49,11 @@ type Cue = Prompt | typeof RESUME;
  */
 export function chat(
   transport: Transport,
-  request: ChatRequest,
+  request: ChatRequest<GivenTurn>,
   options: ChatOptions = {},
 ): OperatorFunction<Prompt, ClaudeEvent> {
   return pipe(
-    chatSteps(transport, request, options),
+    chatSteps(transport, request as ChatRequest, options),
     map(({ event }) => event),
   );
 }

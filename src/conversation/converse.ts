@@ -12,7 +12,7 @@ import {
 import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import { isObject, type MessageRequest } from '../protocol/messages.js';
+import { isObject, type GivenTurn, type MessageRequest, type Turn } from '../protocol/messages.js';
 import { reopen, withResults } from '../state/run-end.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
@@ -23,7 +23,7 @@ import { loop, toEvents, type Plan } from './loop.js';
 import { done, type Position, type Step, type StreamOptions } from './step.js';
 
 /** A request whose `messages`, if it has any, are the history to continue. */
-export type ChatRequest = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest>;
+export type ChatRequest<Entry = Turn> = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest<Entry>>;
 
 /** How a conversation is run. */
 export interface ConverseOptions extends StreamOptions, ToolOptions {
@@ -50,19 +50,20 @@ const MAX_TURNS = 20;
  */
 export function converse(
   transport: Transport,
-  request: ChatRequest,
+  request: ChatRequest<GivenTurn>,
   options: ConverseOptions & { readonly resume: State },
 ): Observable<ClaudeEvent>;
 export function converse(
   transport: Transport,
-  request: MessageRequest,
+  request: MessageRequest<GivenTurn>,
   options?: ConverseOptions,
 ): Observable<ClaudeEvent>;
 export function converse(
   transport: Transport,
-  request: ChatRequest,
+  given: ChatRequest<GivenTurn>,
   options: ConverseOptions = {},
 ): Observable<ClaudeEvent> {
+  const request = given as ChatRequest;
   return defer(() => {
     if (options.resume !== undefined) return run(transport, request, options, restore(options.resume));
     return run(transport, request, options, initialState, { type: 'turn_start', turn: 1, messages: request.messages });

@@ -1,6 +1,6 @@
 import { EMPTY, of, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../protocol/events.js';
-import type { MessageRequest } from '../protocol/messages.js';
+import type { GivenTurn, MessageRequest } from '../protocol/messages.js';
 import { initialState } from '../state/state.js';
 import type { Transport } from '../transport/options.js';
 import { loop, toEvents, type Plan } from './loop.js';
@@ -12,9 +12,10 @@ import { done, type StreamOptions } from './step.js';
  */
 export function stream(
   transport: Transport,
-  request: MessageRequest,
+  given: MessageRequest<GivenTurn>,
   options: StreamOptions = {},
 ): Observable<ClaudeEvent> {
+  const request = given as MessageRequest;
   const plan: Plan = {
     open: () => of({ type: 'turn_start', turn: 1, messages: request.messages }),
     request: () => of(request),

@@ -1,9 +1,9 @@
-import type { ContentBlock, Message, Usage } from './messages.js';
+import type { Citation, ContentBlock, Ending, Message, Usage } from './messages.js';
 
 /** An addition to the block that is being written. */
 export type Delta =
   | { readonly type: 'text_delta'; readonly text: string }
-  | { readonly type: 'citations_delta'; readonly citation: Readonly<Record<string, unknown>> }
+  | { readonly type: 'citations_delta'; readonly citation: Citation }
   | { readonly type: 'thinking_delta'; readonly thinking: string }
   | { readonly type: 'signature_delta'; readonly signature: string }
   | { readonly type: 'input_json_delta'; readonly partial_json: string }
@@ -17,7 +17,7 @@ export type ApiEvent =
   | { readonly type: 'content_block_stop'; readonly index: number; readonly incomplete?: boolean }
   | {
       readonly type: 'message_delta';
-      readonly delta: { readonly stop_reason?: string | null; readonly [field: string]: unknown };
+      readonly delta: Ending;
       readonly usage?: Usage;
       readonly context_management?: unknown;
       readonly input_transformations?: unknown;

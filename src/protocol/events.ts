@@ -1,6 +1,7 @@
 import type { ApiEvent } from './api-events.js';
 import type { ErrorJson } from './errors.js';
 import type { ContentBlock, Message, ToolResultBlock, Turn, Usage } from './messages.js';
+import type { Foreign } from './open-types.js';
 
 /** The headers of a response have arrived. */
 interface ResponseEvent {
@@ -13,7 +14,7 @@ interface ResponseEvent {
 
 /** What one HTTP attempt emits. Its `error` event is the API's, and becomes a `ClaudeError` in `stream`. */
 export type TransportEvent =
-  | ApiEvent
+  | Foreign<ApiEvent>
   | ResponseEvent
   | { readonly type: 'error'; readonly error: { readonly type: string; readonly message: string } };
 

@@ -1,13 +1,33 @@
-/** Fields that these types do not name still travel, in both directions. */
-interface Open {
-  readonly [field: string]: unknown;
-}
+import type { AtLeast, Open, OrOther, Suggested, Unchecked } from './open-types.js';
+import type { CacheControl, Model, RequestSettings, ToolDeclaration } from './request-fields.js';
+
+/** A passage that a text rests on. Its `type` decides which of the other fields it has. */
+export type Citation = Open & {
+  readonly type?: OrOther<
+    | 'char_location'
+    | 'page_location'
+    | 'content_block_location'
+    | 'web_search_result_location'
+    | 'search_result_location'
+  >;
+  readonly cited_text?: string;
+  readonly document_index?: number;
+  readonly document_title?: string | null;
+  readonly start_char_index?: number;
+  readonly end_char_index?: number;
+  readonly start_page_number?: number;
+  readonly end_page_number?: number;
+  readonly start_block_index?: number;
+  readonly end_block_index?: number;
+  readonly title?: string | null;
+  readonly url?: string;
+};
 
 /** Text, with the sources that it cites. */
 export interface TextBlock extends Open {
   readonly type: 'text';
   readonly text: string;
-  readonly citations?: readonly Open[] | null;
+  readonly citations?: readonly Citation[] | null;
 }
 
 /** The model's reasoning. Only a signed block can be sent back. */
@@ -15,6 +35,11 @@ export interface ThinkingBlock extends Open {
   readonly type: 'thinking';
   readonly thinking: string;
   readonly signature?: string;
+}
+
+interface RedactedThinkingBlock extends Open {
+  readonly type: 'redacted_thinking';
+  readonly data?: string;
 }
 
 /** A call of a tool. The client answers `tool_use`; the API answers the other two. */
@@ -33,15 +58,47 @@ export interface ToolResultBlock extends Open {
   readonly is_error?: boolean;
 }
 
+/** The API's answer to a call of one of its own tools, such as `web_search_tool_result`. */
+interface ServerResultBlock extends Open {
+  readonly type: `${string}_tool_result`;
+  readonly tool_use_id?: string;
+  /** Each tool has its own shape, also for a failure. */
+  readonly content?: unknown;
+}
+
+type MediaType = 'image/jpeg' | 'image/png' | 'image/gif' | 'image/webp' | 'application/pdf';
+
+type Source =
+  | { readonly type: 'base64'; readonly media_type: MediaType; readonly data: string }
+  | { readonly type: 'text'; readonly media_type: 'text/plain'; readonly data: string }
+  | { readonly type: 'content'; readonly content: string | readonly InputBlock[] }
+  | { readonly type: 'url'; readonly url: string }
+  | { readonly type: 'file'; readonly file_id: string };
+
+interface MediaBlock extends Open {
+  readonly type: 'image' | 'document';
+  readonly source?: Suggested<Source>;
+}
+
 interface OpaqueBlock extends Open {
-  readonly type: 'redacted_thinking' | 'image' | 'document' | 'compaction' | 'fallback' | `${string}_tool_result`;
+  // The patterns admit `container_upload` and `mcp_tool_listing` without adding a key to a user's table of block types.
+  readonly type: 'compaction' | 'fallback' | `${string}_upload` | `${string}_listing`;
 }
 
 /** A block as it is read. Closed so that `type` narrows it; at run time, blocks of other types occur too. */
-export type ContentBlock = TextBlock | ThinkingBlock | ToolUseBlock | ToolResultBlock | OpaqueBlock;
+export type ContentBlock =
+  | TextBlock
+  | ThinkingBlock
+  | RedactedThinkingBlock
+  | ToolUseBlock
+  | ToolResultBlock
+  | ServerResultBlock
+  | MediaBlock
+  | OpaqueBlock;
 
-/** A block as it is sent: any object with a `type`. */
-export type InputBlock = { readonly type: string } | (Open & { readonly type: string });
+/** A block as it is sent: one of those that are read, or any other object with a `type`. */
+export type InputBlock =
+  (ContentBlock & { readonly cache_control?: CacheControl }) | AtLeast<{ readonly type: string }>;
 
 /** One turn of a history. */
 export interface Turn<Block = InputBlock> {
@@ -49,30 +106,71 @@ export interface Turn<Block = InputBlock> {
   readonly content: string | readonly Block[];
 }
 
+/** A turn as a caller gives it. In a beta, a system turn may change settings and have no content. */
+export type GivenTurn = Turn | (Partial<Turn> & { readonly role: 'system' });
+
 /** The body of `POST /v1/messages`, in the API's own spelling. The transport adds `stream: true`. */
-export interface MessageRequest extends Open {
-  readonly model: string;
+export interface MessageRequest<Entry = Turn> extends RequestSettings {
+  readonly model: Model;
+  /** The most tokens in one reply, thinking included. */
   readonly max_tokens: number;
-  readonly messages: readonly Turn[];
+  readonly messages: readonly Entry[];
   readonly system?: string | readonly InputBlock[];
-  readonly tools?: readonly object[];
+  /** Declarations alone, as for the API's own tools. A tool that runs here goes in the options. */
+  readonly tools?: readonly (ToolDeclaration | object)[];
+  /** Beta: asks for a summary that takes the history's place. */
+  readonly compaction?: unknown;
+  readonly [field: string]: Unchecked;
 }
 
 /** Token counts. A count that the server did not report is absent, not zero. */
 export interface Usage extends Open {
+  /** Without the two cache counts. */
   readonly input_tokens?: number;
   readonly output_tokens?: number;
   readonly cache_creation_input_tokens?: number | null;
   readonly cache_read_input_tokens?: number | null;
+  readonly cache_creation?: Counts<'ephemeral_5m_input_tokens' | 'ephemeral_1h_input_tokens'> | null;
+  readonly output_tokens_details?: Counts<'thinking_tokens'> | null;
+  readonly server_tool_use?: Counts<'web_search_requests' | 'web_fetch_requests'> | null;
+  readonly service_tier?: OrOther<'standard' | 'priority' | 'batch'> | null;
+  readonly speed?: OrOther<'standard' | 'fast'> | null;
+  readonly inference_geo?: string | null;
+}
+
+type Counts<Name extends string> = AtLeast<{ readonly [Count in Name]?: number }>;
+
+/** Why a reply ended. */
+export type StopReason = OrOther<
+  | 'end_turn'
+  | 'stop_sequence'
+  | 'tool_use'
+  | 'pause_turn'
+  | 'max_tokens'
+  | 'model_context_window_exceeded'
+  | 'refusal'
+  | 'schema_enforcement_failed'
+>;
+
+/** What the end of a reply adds to it. */
+export interface Ending extends Open {
+  readonly stop_reason?: StopReason | null;
+  /** Which of the request's `stop_sequences` was met. */
+  readonly stop_sequence?: string | null;
+  /** More about a refusal. */
+  readonly stop_details?: AtLeast<{
+    readonly type?: OrOther<'refusal'>;
+    readonly category?: string | null;
+    readonly explanation?: string | null;
+  }> | null;
 }
 
 /** One reply of the model. */
-export interface Message extends Open {
+export interface Message extends Ending {
   readonly id?: string;
   readonly model?: string;
   readonly role: 'assistant';
   readonly content: readonly ContentBlock[];
-  readonly stop_reason?: string | null;
   readonly usage?: Usage;
   readonly container?: (Open & { readonly id: string }) | null;
 }
