@@ -2,7 +2,7 @@ import { openSync } from 'node:fs';
 import type { Interface } from 'node:readline';
 import { firstValueFrom, timer } from 'rxjs';
 import type { ChatOptions, ToolCall } from '../node.js';
-import { takeLine } from './keyboard.js';
+import { takeLine } from './chat/keyboard.js';
 import { endLine, harmless, note } from './screen.js';
 
 /** Long enough for the terminal to hand over what it holds. */

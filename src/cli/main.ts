@@ -7,11 +7,11 @@ import { run } from './run.js';
 import { supervise } from './supervise.js';
 
 const SECOND_FILE = 'claude-rx-extras.cjs';
+const EXTRA_FLAGS = ['mcp', 'each', 'batch', 'out', 'jobs'] as const;
 
 function main(args: string[]): void {
   const flags = readFlags(args);
-  const extra =
-    flags.help || flags.version ? undefined : (['mcp', 'each', 'batch'] as const).find((name) => flags[name]);
+  const extra = flags.help || flags.version ? undefined : EXTRA_FLAGS.find((name) => flags[name]);
   if (extra) loadExtras(extra).main(flags);
   else supervise(() => run(flags), flags.json);
 }

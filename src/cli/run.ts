@@ -16,18 +16,18 @@ import type { Step } from '../conversation/step.js';
 import { createTransport, ofType, type ChatOptions, type ClaudeEvent, type Prompt } from '../node.js';
 import { askOnTerminal } from './approval.js';
 import { readAttachments } from './attachments.js';
-import { dryRun } from './dry-run.js';
-import { EXIT, outcomeOf, wrongUse } from './failure.js';
+import { dryRun } from './queries/dry-run.js';
+import { EXIT, outcomeOf } from './failure.js';
 import { count, HELP, type Flags } from './flags.js';
-import { openHistory } from './history.js';
-import { keepHistory } from './keep-history.js';
-import { openKeyboard } from './keyboard.js';
+import { openHistory } from './history/file.js';
+import { keepHistory } from './history/keep.js';
+import { openKeyboard } from './chat/keyboard.js';
 import { readPrompt } from './prompt.js';
 import { toRequest, toTransportOptions } from './request.js';
 import { note, print } from './screen.js';
 import { chooseTools } from './tools.js';
 import { compileLightly, warmUpClock } from './tuning.js';
-import { render } from './views.js';
+import { render } from './views/render.js';
 
 /** Does what the flags ask, and resolves to the exit code. */
 export async function run(flags: Flags): Promise<number> {
@@ -35,7 +35,6 @@ export async function run(flags: Flags): Promise<number> {
     print(flags.help ? HELP : `${VERSION}\n`);
     return EXIT.complete;
   }
-  if (flags.out || flags.jobs) throw wrongUse('--out and --jobs go with --each.');
   const { 'dry-run': dry, history: historyPath, attach } = flags;
   const limits = { maxRetries: count(flags, 'retries', 0), maxTurns: count(flags, 'max-turns', 1) };
   const where = toTransportOptions(flags);

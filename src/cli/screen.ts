@@ -1,11 +1,18 @@
 // The one writer of stdout and stderr, which share a cursor when both are the terminal.
-import { interval, type Subscription } from 'rxjs';
+import { fstatSync, writeFileSync } from 'node:fs';
+import { interval, Subscription } from 'rxjs';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+/** Moves to the start of the cursor's line, and empties it. */
+export const ERASE_LINE = '\r\x1b[K';
 
 /** The stream whose last line on the terminal is unfinished. */
 let midLine: NodeJS.WriteStream | undefined;
-let spinner: Subscription | undefined;
+/** The spinner or the status line. Unsubscribing erases it. */
+let transient: Subscription | undefined;
+let stdoutIsFile: boolean | undefined;
+let unfinishedWrites = 0;
+let whenDrained: (() => void) | undefined;
 
 /** Spells out what a terminal would act on or reorder. Each character stands alone, so no split can hide one. */
 export function harmless(text: string): string {
@@ -16,7 +23,14 @@ export function harmless(text: string): string {
 
 /** Writes to stdout: byte for byte into a pipe or a file, harmless on a terminal. */
 export function print(text: string): void {
-  write(process.stdout, process.stdout.isTTY ? harmless(text) : text);
+  stdoutIsFile ??= fstatSync(process.stdout.fd).isFile();
+  if (stdoutIsFile) appendWhole(text);
+  else write(process.stdout, process.stdout.isTTY ? harmless(text) : text);
+}
+
+/** Writes to stdout a text that was made harmless and then given styles. */
+export function printStyled(text: string): void {
+  write(process.stdout, text);
 }
 
 /** Writes running text to stderr. */
@@ -26,42 +40,77 @@ export function aside(text: string): void {
 
 /** Writes one whole line to stderr. */
 export function note(line: string): void {
-  // The library keeps the key out of its errors, but a user's tool may not.
-  const key = process.env.ANTHROPIC_API_KEY?.trim() ?? '';
-  const redacted = key.length >= 8 ? line.replaceAll(key, '[redacted]') : line;
   endLine();
-  aside(`${redacted.replace(/[\r\n]+/g, ' ')}\n`);
+  aside(`${toLine(line)}\n`);
 }
 
-/** Moves to the start of a fresh line, with no spinner on it. */
-export function endLine(): void {
-  spinner?.unsubscribe();
-  if (midLine) process.stderr.write('\n');
-  midLine = undefined;
+/** Shows one line on a terminal's stderr until anything else is written. */
+export function status(line: string): void {
+  if (!process.stderr.isTTY) return;
+  endLine();
+  // A line that wrapped could not be erased.
+  process.stderr.write(harmless(toLine(line)).slice(0, (process.stderr.columns || 80) - 1));
+  transient = new Subscription(erase);
 }
 
 /** Shows a spinner on a terminal until anything else is written. */
 export function spin(): void {
   if (!process.stderr.isTTY) return;
   endLine();
-  spinner = interval(80).subscribe((tick) => process.stderr.write(`\r${FRAMES[tick % FRAMES.length]} `));
-  spinner.add(() => process.stderr.write('\r\x1b[K'));
+  transient = interval(80).subscribe((tick) => process.stderr.write(`\r${FRAMES[tick % FRAMES.length]} `));
+  transient.add(erase);
+}
+
+/** Moves to the start of a fresh line, with no spinner on it. */
+export function endLine(): void {
+  transient?.unsubscribe();
+  if (midLine) process.stderr.write('\n');
+  midLine = undefined;
 }
 
 /** Resolves once all that was written has left the process. */
-export async function drained(): Promise<void> {
+export function drained(): Promise<void> {
   endLine();
-  for (const stream of written) await new Promise((resolve) => stream.write('', resolve));
+  return new Promise((resolve) => (unfinishedWrites > 0 ? (whenDrained = resolve) : resolve()));
 }
 
-const written = new Set<NodeJS.WriteStream>();
+/** `line`, cut short if it would fill the screen. */
+export function clip(line: string, length = 300): string {
+  return line.length > length ? `${line.slice(0, length)}…` : line;
+}
+
+function toLine(text: string): string {
+  // The library keeps the key out of its errors, but a user's tool may not.
+  const key = process.env.ANTHROPIC_API_KEY?.trim() ?? '';
+  const redacted = key.length >= 8 ? text.replaceAll(key, '[redacted]') : text;
+  return redacted.replace(/[\r\n]+/g, ' ');
+}
+
+function erase(): void {
+  process.stderr.write(ERASE_LINE);
+}
 
 function write(stream: NodeJS.WriteStream, text: string): void {
-  spinner?.unsubscribe();
-  written.add(stream);
+  transient?.unsubscribe();
   if (stream.isTTY || stream !== process.stdout) {
     if (midLine !== stream) endLine();
     midLine = text.endsWith('\n') ? undefined : stream;
   }
-  stream.write(text);
+  unfinishedWrites++;
+  stream.write(text, finishWrite);
+}
+
+function finishWrite(): void {
+  unfinishedWrites--;
+  if (unfinishedWrites === 0) whenDrained?.();
+}
+
+/** Node's stream for a file takes a short write, as on a disk that fills up, for a whole one. */
+function appendWhole(text: string): void {
+  transient?.unsubscribe();
+  try {
+    writeFileSync(process.stdout.fd, Buffer.from(text));
+  } catch (error) {
+    process.stdout.emit('error', error);
+  }
 }

@@ -11,9 +11,9 @@ import {
   tap,
   type Observable,
 } from 'rxjs';
-import { ofType, text, type ClaudeEvent, type ContentBlock, type Usage } from '../node.js';
-import type { Flags } from './flags.js';
-import { aside, endLine, note, print, spin } from './screen.js';
+import { ofType, text, type ClaudeEvent, type ContentBlock, type Usage } from '../../node.js';
+import type { Flags } from '../flags.js';
+import { aside, endLine, note, print, spin } from '../screen.js';
 
 type View = (event$: Observable<ClaudeEvent>) => Observable<unknown>;
 

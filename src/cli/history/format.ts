@@ -1,6 +1,6 @@
-import type { ChatRequest, Turn } from '../node.js';
-import { wrongUse } from './failure.js';
-import { toObject, toText } from './files.js';
+import type { ChatRequest, Turn } from '../../node.js';
+import { wrongUse } from '../failure.js';
+import { toObject, toText } from '../files.js';
 
 const FORMAT = 'claude-rx-history';
 const VERSION = 1;

@@ -7,9 +7,9 @@ import {
   type ChatRequest,
   type Prompt,
   type TransportOptions,
-} from '../node.js';
-import { wrongUse } from './failure.js';
-import { note, print } from './screen.js';
+} from '../../node.js';
+import { wrongUse } from '../failure.js';
+import { note, print } from '../screen.js';
 
 /** Builds the first request by the real path and shows it: the body on stdout, the URL and the headers on stderr. */
 export async function dryRun(

@@ -1,12 +1,12 @@
 import { filter, fromEventPattern, map, merge, Observable, sample, scan, tap } from 'rxjs';
-import type { Step } from '../conversation/step.js';
-import { toMessages, type State, type Turn } from '../node.js';
-import { textOf } from '../protocol/events.js';
-import { blocksOf, resultFor } from '../state/history.js';
-import { withCalls } from '../state/run-end.js';
-import { openCalls, UNKNOWN_OUTCOME } from '../state/state.js';
-import { causeOf } from './failure.js';
-import { note } from './screen.js';
+import type { Step } from '../../conversation/step.js';
+import { toMessages, type State, type Turn } from '../../node.js';
+import { textOf } from '../../protocol/events.js';
+import { blocksOf, resultFor } from '../../state/history.js';
+import { withCalls } from '../../state/run-end.js';
+import { openCalls, UNKNOWN_OUTCOME } from '../../state/state.js';
+import { causeOf } from '../failure.js';
+import { note } from '../screen.js';
 
 interface Progress {
   readonly step?: Step;

@@ -1,6 +1,6 @@
 import type { Interface, Key } from 'node:readline';
 import { debounceTime, endWith, filter, fromEvent, map, merge, takeUntil, tap, type Observable } from 'rxjs';
-import { endLine, note } from './screen.js';
+import { endLine, note } from '../screen.js';
 
 /** The user's side of a chat. */
 export interface Keyboard {

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { ClaudeError } from '../node.js';
-import { causeOf, wrongUse } from './failure.js';
-import { claim, scratchPath } from './history-claim.js';
-import { formatHistory, parseHistory, type Saved } from './history-format.js';
+import { ClaudeError } from '../../node.js';
+import { causeOf, wrongUse } from '../failure.js';
+import { claim, scratchPath } from './claim.js';
+import { formatHistory, parseHistory, type Saved } from './format.js';
 
 /** An open history file. */
 export interface HistoryFile {

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { firstValueFrom, timer } from 'rxjs';
-import { wrongUse } from './failure.js';
+import { wrongUse } from '../failure.js';
 
 const ATTEMPTS = 5;
 
