@@ -1,0 +1,1 @@
+export { paced } from './paced.js';

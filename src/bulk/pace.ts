@@ -1,0 +1,150 @@
+// How fast one model may be asked: a value, and a pure function for each thing that teaches us something about it.
+import {
+  borrow,
+  cost,
+  readGauge,
+  refillMs,
+  repay,
+  type Amounts,
+  type Debt,
+  type Gauge,
+  type Limits,
+} from './buckets.js';
+
+/** What is known of one model's limits, and what our requests have taken of them. */
+export interface Pace {
+  readonly debt: Debt;
+  readonly gauge?: Gauge;
+  /** Whether any request has had an outcome. */
+  readonly heard: boolean;
+  /** The part of the limits that we use. Refusals lower it, because they show that the rest is not ours. */
+  readonly share: number;
+  /** When the last refusal came. */
+  readonly refusedAt?: number;
+  readonly streak: Streak;
+  readonly tokensPerCharacter?: number;
+  readonly tokensPerReply?: number;
+}
+
+/** The requests that were accepted since the last refusal. */
+interface Streak {
+  readonly count: number;
+  /** The time that they were given. */
+  readonly givenMs: number;
+  /** The time that they would have needed with the whole limit. */
+  readonly neededMs: number;
+}
+
+/** A request as far as the limits care. */
+export interface Load {
+  readonly characters: number;
+  readonly maxTokens: number;
+}
+
+/** A request that has gone out. */
+export interface Sending extends Load {
+  readonly expected: Amounts;
+  readonly sentAt: number;
+}
+
+/** Leaves room for requests that overtake each other on their way. */
+const FULL_SHARE = 0.97;
+const LEAST_SHARE = 1 / 16;
+/** Buckets that would be full in less than this have room to spare. */
+const NEARLY_FULL_MS = 600;
+const BEFORE_ANY_OUTCOME: Limits = { requests: 60 };
+/** Only a start: with no headers, the share has no ceiling. */
+const WITHOUT_HEADERS: Limits = { requests: 600 };
+/** What each accepted request adds to the share, with no headers and no refusal yet: a doubling in a third of a second. */
+const OPENING_GAIN = 0.2;
+/** After a refusal, the nth accepted request raises the share by n times this, so that about one in a hundred is refused. */
+const PROBING_GAIN = 2e-5;
+const FIRST_GUESS = { tokensPerCharacter: 0.25, tokensPerReply: 250 };
+const NO_STREAK: Streak = { count: 0, givenMs: 0, neededMs: 0 };
+
+/** The pace of a model that is first asked at `now`. */
+export function unknownPace(now: number): Pace {
+  return { debt: { owed: cost(0, 0, 0), at: now }, heard: false, share: 1, streak: NO_STREAK };
+}
+
+/** When the next request may go: once the buckets have got back what the earlier ones took. */
+export function dueAt(pace: Pace): number {
+  return pace.debt.at + refillMs(pace.debt.owed, limitsOf(pace)) / shareOf(pace);
+}
+
+/** What a request is expected to take. */
+export function estimate(pace: Pace, { characters, maxTokens }: Load): Amounts {
+  const { tokensPerCharacter, tokensPerReply } = { ...FIRST_GUESS, ...pace };
+  return cost(1, characters * tokensPerCharacter, Math.min(tokensPerReply, maxTokens || Infinity));
+}
+
+/** A request has gone out. */
+export function sent(pace: Pace, { expected, sentAt }: Sending): Pace {
+  return { ...pace, debt: borrow(repay(pace.debt, sentAt, limitsOf(pace), shareOf(pace)), expected) };
+}
+
+/** A request has had an outcome, of whatever kind. */
+export function heard(pace: Pace): Pace {
+  return { ...pace, heard: true };
+}
+
+/** A response has brought these rate-limit headers. */
+export function gauged(pace: Pace, headers: Readonly<Record<string, string>>): Pace {
+  const gauge = readGauge(headers, pace.gauge);
+  return gauge ? { ...pace, gauge, share: Math.min(pace.share, FULL_SHARE) } : pace;
+}
+
+/** The server has taken a request. */
+export function accepted(pace: Pace, { expected }: Sending): Pace {
+  const { share, streak, gauge, refusedAt } = pace;
+  const gain = refusedAt === undefined ? OPENING_GAIN : share * streak.count * PROBING_GAIN;
+  return {
+    ...pace,
+    share: Math.min(share + gain, gauge ? FULL_SHARE : Number.MAX_SAFE_INTEGER),
+    streak: extend(pace, expected),
+  };
+}
+
+/**
+ * The server has refused a request, and asks for a wait. A bucket is empty at each refusal, so what it accepted
+ * between two of them, over that time and the wait, is the rate that is ours.
+ */
+export function refused(pace: Pace, { expected, sentAt }: Sending, now: number, waitMs: number): Pace {
+  // Requests that were already on their way tell nothing new.
+  if (sentAt <= (pace.refusedAt ?? -Infinity)) return pace;
+  const { givenMs, neededMs } = extend(pace, expected);
+  const share = Math.max((neededMs / givenMs) * Math.max(givenMs / (givenMs + waitMs), 0.5), LEAST_SHARE);
+  return { ...pace, share, refusedAt: now, streak: NO_STREAK, debt: { owed: cost(0, 0, 0), at: now + waitMs } };
+}
+
+/** A reply has said how many input tokens count against the limit. */
+export function countedInput(pace: Pace, { characters, expected }: Sending, tokens: number): Pace {
+  const debt = borrow(pace.debt, cost(0, tokens - expected['input-tokens'], 0));
+  return { ...pace, debt, tokensPerCharacter: blend(pace.tokensPerCharacter, tokens / characters) };
+}
+
+/** A reply has said how long it was. */
+export function countedOutput(pace: Pace, { expected }: Sending, tokens: number): Pace {
+  const debt = borrow(pace.debt, cost(0, 0, tokens - expected['output-tokens']));
+  return { ...pace, debt, tokensPerReply: blend(pace.tokensPerReply, tokens) };
+}
+
+function extend(pace: Pace, expected: Amounts): Streak {
+  const { count, givenMs, neededMs } = pace.streak;
+  const wholeMs = Math.max(refillMs(expected, limitsOf(pace)), Number.EPSILON);
+  return { count: count + 1, givenMs: givenMs + wholeMs / shareOf(pace), neededMs: neededMs + wholeMs };
+}
+
+/** Our share, or more while the buckets are nearly full: what nobody takes then is lost. */
+function shareOf({ share, gauge }: Pace): number {
+  const spare = 1 - (gauge?.missingMs ?? Infinity) / NEARLY_FULL_MS;
+  return Math.max(share, spare * FULL_SHARE);
+}
+
+function limitsOf(pace: Pace): Limits {
+  return pace.gauge?.limits ?? (pace.heard ? WITHOUT_HEADERS : BEFORE_ANY_OUTCOME);
+}
+
+function blend(average: number | undefined, latest: number): number {
+  return average === undefined ? latest : average + (latest - average) / 8;
+}
