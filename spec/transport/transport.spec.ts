@@ -237,6 +237,8 @@ describe('the request', () => {
     ['', 'https://api.anthropic.com/v1/messages'],
     ['http://gateway.test/', 'http://gateway.test/v1/messages'],
     ['http://gateway.test/v1/', 'http://gateway.test/v1/messages'],
+    ['http://gateway.test/v1/messages', 'http://gateway.test/v1/messages'],
+    ['http://gateway.test/a/v1/messages/?x=1', 'http://gateway.test/a/v1/messages?x=1'],
     ['http://gateway.test/team/claude?x=1', 'http://gateway.test/team/claude/v1/messages?x=1'],
   ])('goes from the base URL %j to %s', async (baseUrl, url) => expect((await sent({ baseUrl })).url).toBe(url));
 
@@ -265,11 +267,25 @@ describe('the request', () => {
     ),
   );
 
-  it('carries a key from a browser only after an opt-in', async () => {
-    for (const options of [{ apiKey }, { authToken: 't' }, { headers: { 'X-Api-Key': apiKey } }]) {
-      expect(() => createBrowserTransport(options)).toThrow('dangerouslyAllowBrowser');
-    }
-    const { headers } = await sent({ apiKey, dangerouslyAllowBrowser: true }, request, createBrowserTransport);
-    expect(headers).toMatchObject({ 'x-api-key': apiKey, 'anthropic-dangerous-direct-browser-access': 'true' });
+  it.each(['window', 'document', 'importScripts'])(
+    'carries a key from where %s exists only after an opt-in',
+    async (name) => {
+      globalThis[name] = {};
+      try {
+        for (const options of [{ apiKey }, { authToken: () => 't' }, { headers: { 'X-Api-Key': apiKey } }]) {
+          expect(() => createBrowserTransport(options)).toThrow('dangerouslyAllowBrowser');
+        }
+        const { headers } = await sent({ apiKey, dangerouslyAllowBrowser: true }, request, createBrowserTransport);
+        expect(headers).toMatchObject({ 'x-api-key': apiKey, 'anthropic-dangerous-direct-browser-access': 'true' });
+      } finally {
+        delete globalThis[name];
+      }
+    },
+  );
+
+  it('carries a key from a server that has only fetch', async () => {
+    const { headers } = await sent({ apiKey }, request, createBrowserTransport);
+    expect(headers['x-api-key']).toBe(apiKey);
+    expect(headers).not.toHaveProperty('anthropic-dangerous-direct-browser-access');
   });
 });

@@ -1,8 +1,11 @@
 // undici's index loads fetch, WebSocket and caches, and installs a global dispatcher. The deep paths that avoid it are
 // outside its semver, so they stand in this file alone and package.json pins the version.
+import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
+import buildConnector, { type Connector } from 'undici/lib/core/connect.js';
 import Client from 'undici/lib/dispatcher/client.js';
+import { basicAuth } from './endpoint.js';
 
 /** The use of one connection for one request. */
 export interface Lease {
@@ -12,6 +15,14 @@ export interface Lease {
   readonly close: () => void;
 }
 
+/** One socket at a time: undici opens another when the server has closed the last. */
+interface Connection {
+  readonly dispatcher: Promise<Dispatcher>;
+  readonly close: () => void;
+}
+
+const MOST_IDLE = 128;
+
 const SETTINGS = {
   // undici's default of four seconds would make every slow tool cost a handshake.
   keepAliveTimeout: 120_000,
@@ -19,45 +30,61 @@ const SETTINGS = {
   maxHeaderSize: 16_384,
 };
 
-/**
- * Lends out connections to one origin. undici's own pool cannot abort a socket that is still connecting, and opens a
- * second one when a request follows the last at once.
- */
+/** Lends out connections to one origin, the last used first. docs/transport.md says why undici's pool does not. */
 export function connections(proxy?: URL): (origin: string) => Lease {
-  const idle: Lease[] = [];
+  const idle: Connection[] = [];
+  // Shared, because it holds the TLS sessions that shorten a handshake.
+  const connector = buildConnector({});
   return (origin) => {
-    const reused = idle.pop();
-    if (reused) return reused;
-    const controller = new AbortController();
-    const opened = open(origin, proxy, controller.signal);
-    const lease: Lease = {
+    const connection = idle.pop() ?? open(origin, connector, proxy);
+    let state: 'lent' | 'sent' | 'answered' | 'closed' = 'lent';
+    return {
       request: async (options) => {
-        const dispatcher = await opened;
-        // A socket that is given an aborted signal connects all the same.
-        controller.signal.throwIfAborted();
-        return request.call(dispatcher, options) as unknown as Promise<Dispatcher.ResponseData>;
+        const dispatcher = await connection.dispatcher;
+        if (state === 'closed') throw new Error('The request was given up');
+        state = 'sent';
+        const response = await (request.call(dispatcher, options) as unknown as Promise<Dispatcher.ResponseData>);
+        state = 'answered';
+        return response;
       },
-      keep: () => idle.push(lease),
+      keep: () => {
+        idle.push(connection);
+        if (idle.length > MOST_IDLE) idle.shift()!.close();
+      },
       close: () => {
-        // A failure to open has already reached the caller through `request`.
-        opened.then((dispatcher) => dispatcher.destroy()).catch(() => undefined);
-        controller.abort();
+        connection.close();
+        // A NAT that has forgotten this socket has forgotten the idle ones, and nothing else would tell.
+        if (state === 'sent') for (const suspect of idle.splice(0)) suspect.close();
+        state = 'closed';
       },
     };
-    return lease;
   };
 }
 
-async function open(origin: string, proxy: URL | undefined, signal: AbortSignal): Promise<Dispatcher> {
-  const socketOptions = { signal } as object;
-  if (!proxy) return new Client(origin, { ...SETTINGS, connect: socketOptions });
+function open(origin: string, connector: Connector, proxy?: URL): Connection {
+  let socket: Socket | undefined;
+  const connect: Connector = (options, callback) => {
+    socket = connector(options, callback);
+    return socket;
+  };
+  const dispatcher = proxy ? tunnel(proxy, connect) : Promise.resolve(new Client(origin, { ...SETTINGS, connect }));
+  const close = (): void => {
+    // A failure to open has already reached the caller through `request`.
+    dispatcher.then((opened) => opened.destroy()).catch(() => undefined);
+    // A dispatcher leaves a socket that is still connecting, and only an error stops that one's timer.
+    socket?.destroy(new Error('The connection was given up'));
+  };
+  return { dispatcher, close };
+}
+
+async function tunnel(proxy: URL, connect: Connector): Promise<Dispatcher> {
   const { default: ProxyAgent } = await import('undici/lib/dispatcher/proxy-agent.js');
-  const { default: connect } = await import('undici/lib/api/api-connect.js');
+  const { default: sendConnect } = await import('undici/lib/api/api-connect.js');
   return new ProxyAgent({
-    uri: proxy.href,
+    uri: proxy.origin,
+    token: basicAuth(proxy),
     connections: 1,
     ...SETTINGS,
-    proxyTls: socketOptions,
-    clientFactory: (url, options) => Object.assign(new Client(url, { ...SETTINGS, ...options }), { connect }),
+    clientFactory: (url) => Object.assign(new Client(url, { ...SETTINGS, connect }), { connect: sendConnect }),
   });
 }

@@ -19,7 +19,6 @@ const SHORTEST_SECRET = 8;
 /** Checks the options. Throws an error of the kind `config`, which never quotes a value. */
 export function toEndpoint({ apiKey, baseUrl, betas, headers: extra }: TransportOptions, token?: string): Endpoint {
   const url = httpUrl(baseUrl?.trim() || BASE_URL, 'base');
-  const basic = (url.username || url.password) && btoa(unescape(`${url.username}:${url.password}`));
   const root = `${url.origin}${url.pathname.replace(/(\/v1(\/messages)?)?\/*$/, '')}/v1/`;
   const urlOf = (path: string): URL => new URL(root + path + url.search.replace('?', path.includes('?') ? '&' : '?'));
 
@@ -29,7 +28,7 @@ export function toEndpoint({ apiKey, baseUrl, betas, headers: extra }: Transport
     'anthropic-version': '2023-06-01',
     'anthropic-beta': betas?.join(),
     'x-api-key': apiKey,
-    authorization: token ? `Bearer ${token.trim()}` : basic && `Basic ${basic}`,
+    authorization: token ? `Bearer ${token.trim()}` : basicAuth(url),
     ...extra,
   })) {
     const value = given?.trim();
@@ -45,6 +44,11 @@ export function toEndpoint({ apiKey, baseUrl, betas, headers: extra }: Transport
     .map(([, value]) => value.replace(/^(Bearer|Basic) /, ''))
     .filter(({ length }) => length >= SHORTEST_SECRET);
   return { urlOf, headers, redact: (text) => secrets.reduce((rest, key) => rest.replaceAll(key, '[redacted]'), text) };
+}
+
+/** The header value for the credentials in `url`, or an empty string if it has none. */
+export function basicAuth({ username, password }: URL): string {
+  return (username || password) && `Basic ${btoa(unescape(`${username}:${password}`))}`;
 }
 
 /** Parses an http or https URL, or throws an error of the kind `config`. */

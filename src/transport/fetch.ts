@@ -5,23 +5,22 @@ import { networkError } from './http-error.js';
 import type { Transport, TransportOptions } from './options.js';
 import type { ResponsePart } from './response.js';
 
+/** A page or an app has one of the first two, and a browser's worker the last. A server's worker has none. */
+const BROWSER_GLOBALS = ['window', 'document', 'importScripts'];
+
 /**
- * A transport over `fetch`, for browsers and other runtimes without Node's modules.
- * Throws a `ClaudeError` of the kind `config` on a bad option, and on a key without `dangerouslyAllowBrowser`.
+ * A transport over `fetch`, for browsers and other runtimes without Node's modules. Throws a `ClaudeError` of the kind
+ * `config` on a bad option, and on a key in a browser without `dangerouslyAllowBrowser`.
  */
 export function createTransport(options: TransportOptions = {}): Transport {
   const { apiKey, authToken, headers = {}, dangerouslyAllowBrowser, dispatcher, proxy } = options;
   if (dispatcher || proxy) throw new ClaudeError('config', 'The dispatcher and proxy options need Node');
-  if (dangerouslyAllowBrowser) {
-    return transportOver(sendByFetch(options), {
-      ...options,
-      headers: { 'anthropic-dangerous-direct-browser-access': 'true', ...headers },
-    });
-  }
-  if (apiKey || authToken || Object.keys(headers).some((name) => /^x-api-key$/i.test(name))) {
+  const hasKey = apiKey || authToken || Object.keys(headers).some((name) => /^x-api-key$/i.test(name));
+  if (hasKey && !dangerouslyAllowBrowser && BROWSER_GLOBALS.some((name) => name in globalThis)) {
     throw new ClaudeError('config', 'Anyone can read a key in a browser: use a relay, or set dangerouslyAllowBrowser');
   }
-  return transportOver(sendByFetch(options), options);
+  const optIn = dangerouslyAllowBrowser && { 'anthropic-dangerous-direct-browser-access': 'true' };
+  return transportOver(sendByFetch(options), { ...options, headers: { ...optIn, ...headers } });
 }
 
 /** Sends with `options.fetch`, or else the global one. */

@@ -7,31 +7,51 @@ export interface Head {
   readonly headers: Readonly<Record<string, string>>;
 }
 
+/** The codes and types, of the API and of gateways, for a limit that no wait lifts. */
+const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
+/** Node's codes for a failure of TLS or of an option. Other runtimes have only the word. */
+const LASTING = /CERT|SSL|TLS|VERIFY|INVALID_(ARG|CA|PURPOSE)|NOT_SUPPORTED/;
+
 /** The error for a response that holds no reply: in the API's words if it has any, else in one short line. */
 export function httpError(head: Head, body: string): ClaudeError {
   const { status, headers } = head;
   const { message, ...facts } = apiFacts(tryParse(body));
   const advice = headers['x-should-retry'];
-  const passing = advice ? advice === 'true' : [408, 409, 429].includes(status) || status >= 500;
+  const passing = advice ? advice === 'true' : mayPass(status);
   const kind = message || status >= 400 ? 'api' : 'protocol';
   return new ClaudeError(kind, message?.slice(0, 2000) ?? `HTTP ${status}: ${describe(head, body)}`, {
     ...facts,
     status,
     requestId: headers['request-id'] ?? facts.requestId,
-    retryable: passing && facts.code !== 'enforced_spend_limit_reached',
+    retryable: passing && !ABOUT_MONEY.test(`${facts.code} ${facts.type}`),
     retryAfterMs: retryAfterMs(headers),
   });
 }
 
 /** The error for what the HTTP library threw, either before the response began or in its body. */
 export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body'): ClaudeError {
-  // `fetch` hides the reason in `cause`.
-  const reason = isObject(thrown) && isObject(thrown.cause) ? thrown.cause : thrown;
+  // `fetch` hides the reason in `cause`, and a proxy's one deeper.
+  const reason = causeOf(causeOf(thrown));
   const code = isObject(reason) && typeof reason.code === 'string' ? reason.code : undefined;
-  const why = messageOf(reason).trim() || code;
+  const why = messageOf(reason).trim() || code || messageOf(thrown);
   if (phase === 'body') return new ClaudeError('truncated', `The reply was cut off: ${why}`, { code, retryable: true });
-  const retryable = !/CERT|SSL|TLS|VERIFY|INVALID_ARG|NOT_SUPPORTED/.test(code ?? '');
-  return new ClaudeError('connection', `Cannot reach ${url.origin}${url.pathname}: ${why}`, { code, retryable });
+  const unreached = `Cannot reach ${url.origin}${url.pathname}`;
+  // undici gives the status of a refused tunnel in no other way.
+  const status = Number(/^Proxy response \((\d+)/.exec(why)?.[1]);
+  if (status) {
+    const facts = { code, status, retryable: mayPass(status) };
+    return new ClaudeError('connection', `${unreached}: the proxy answered HTTP ${status}`, facts);
+  }
+  const retryable = !LASTING.test(code ?? '') && !why.includes('certificate');
+  return new ClaudeError('connection', `${unreached}: ${why}`, { code, retryable });
+}
+
+function causeOf(thrown: unknown): unknown {
+  return isObject(thrown) && isObject(thrown.cause) ? thrown.cause : thrown;
+}
+
+function mayPass(status: number): boolean {
+  return [408, 409, 429].includes(status) || status >= 500;
 }
 
 function describe({ status, headers }: Head, body: string): string {

@@ -27,7 +27,7 @@ export interface TransportOptions extends ResponseLimits {
   readonly headers?: Readonly<Record<string, string>>;
   /** Names for the `anthropic-beta` header. */
   readonly betas?: readonly string[];
-  /** The longest silence, before or after the headers. `0` waits for ever. Default: five minutes. */
+  /** The longest time in which no byte comes in or is seen to go out. `0` waits for ever. Default: five minutes. */
   readonly idleTimeoutMs?: number;
   /** Sends the requests, in place of undici or the global `fetch`. */
   readonly fetch?: typeof fetch;
@@ -35,6 +35,6 @@ export interface TransportOptions extends ResponseLimits {
   readonly dispatcher?: { request(options: never): Promise<unknown> };
   /** Node only: the URL of an HTTP or HTTPS proxy to tunnel through. */
   readonly proxy?: string;
-  /** Outside Node, a key is refused without this, since every visitor of a page can read it. */
+  /** In a browser, a key is refused without this, since every visitor of a page can read it. */
   readonly dangerouslyAllowBrowser?: boolean;
 }

@@ -20,7 +20,7 @@ import type { Redact } from './endpoint.js';
 import { httpError, type Head } from './http-error.js';
 import type { ResponseLimits } from './options.js';
 
-/** A response arrives as its head, then the chunks of its body. */
+/** A response arrives as its head, then the chunks of its body. An empty chunk, at any time, is a sign of life. */
 export type ResponsePart = Head | Uint8Array;
 
 /** The chunks of a response's body. */

@@ -13,3 +13,9 @@ declare module 'undici/lib/api/api-connect.js' {
   const connect: import('undici').Dispatcher['connect'];
   export default connect;
 }
+declare module 'undici/lib/core/connect.js' {
+  import type { buildConnector } from 'undici';
+  /** It returns its socket, which undici's own type leaves out. */
+  export type Connector = (...args: Parameters<buildConnector.connector>) => import('node:net').Socket;
+  export default function build(options: buildConnector.BuildOptions): Connector;
+}

@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { Observable } from 'rxjs';
 import type { Dispatcher } from 'undici';
 import { ClaudeError } from '../protocol/errors.js';
@@ -7,6 +8,10 @@ import { transportOver, type Send } from './exchange.js';
 import { sendByFetch } from './fetch.js';
 import { networkError } from './http-error.js';
 import type { Transport, TransportOptions } from './options.js';
+
+/** A longer body goes out in pieces of this size. A shorter one fits the system's buffer, so it shows no progress. */
+const PIECE_SIZE = 2 ** 16;
+const SIGN_OF_LIFE = new Uint8Array();
 
 /**
  * A transport over undici. It keeps its connections for reuse, so make one and share it; idle ones never hold the
@@ -22,7 +27,8 @@ export function sendFromNode(options: TransportOptions): Send {
   if ([dispatcher, fetch, proxy].filter(Boolean).length > 1) {
     throw new ClaudeError('config', 'Give only one of the dispatcher, fetch and proxy options');
   }
-  if (fetch) return sendByFetch(options);
+  // undici reads the environment, for which Deno would need a permission of its own.
+  if (fetch || ('Deno' in globalThis && !dispatcher && !proxy)) return sendByFetch(options);
   const lend = dispatcher
     ? () => borrow(dispatcher as Dispatcher)
     : connections(proxy ? httpUrl(proxy, 'proxy') : undefined);
@@ -42,13 +48,16 @@ function sendOver(lend: (origin: string) => Lease): Send {
   return (url, { method, headers, body }) =>
     new Observable((subscriber) => {
       const lease = lend(url.origin);
+      const size = Buffer.byteLength(body ?? '');
+      const long = size > PIECE_SIZE;
       const post = async (): Promise<void> => {
         const response = await lease.request({
           method,
           origin: url.origin,
           path: url.pathname + url.search,
-          headers: { 'accept-encoding': 'identity', ...headers },
-          body,
+          headers: { 'accept-encoding': 'identity', ...(long && { 'content-length': `${size}` }), ...headers },
+          // undici takes any iterable, though its types do not say so.
+          body: long ? (pieces(body!, () => subscriber.next(SIGN_OF_LIFE)) as unknown as Readable) : body,
           // The transport's idle timeout is the only one.
           headersTimeout: 0,
           bodyTimeout: 0,
@@ -60,13 +69,25 @@ function sendOver(lend: (origin: string) => Lease): Send {
         response.body.on('data', (chunk: Uint8Array) => subscriber.next(chunk));
         response.body.on('end', () => {
           if (subscriber.closed) return;
-          // Given back first, because completion is what starts the next request.
+          // A server that refuses early may never read the rest, and the next request would wait behind it.
+          const mayBeClogged = response.statusCode === 413 || (long && response.statusCode >= 300);
+          // Settled first, because completion is what starts the next request.
           subscriber.remove(lease.close);
-          lease.keep();
+          if (mayBeClogged) lease.close();
+          else lease.keep();
           subscriber.complete();
         });
       };
       post().catch((error: unknown) => subscriber.error(networkError(error, url, 'request')));
       return lease.close;
     });
+}
+
+/** undici asks for the next piece once the socket has taken the last. */
+function* pieces(body: string, onProgress: () => void): Generator<Uint8Array> {
+  const bytes = Buffer.from(body);
+  for (let at = 0; at < bytes.length; at += PIECE_SIZE) {
+    yield bytes.subarray(at, at + PIECE_SIZE);
+    onProgress();
+  }
 }
