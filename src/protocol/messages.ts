@@ -197,6 +197,7 @@ export function isBlock(value: unknown): boolean {
 export function isTurn(value: unknown): boolean {
   if (!isObject(value)) return false;
   const { role, content } = value;
+  if (role === 'system' && content === undefined) return true;
   const hasContent = isString(content) || (Array.isArray(content) && content.every(isBlock));
   return hasContent && (role === 'user' || role === 'assistant' || role === 'system');
 }

@@ -1,6 +1,7 @@
-import type { ClaudeError } from '../protocol/errors.js';
+import { ClaudeError } from '../protocol/errors.js';
 import type { ApiEvent, Delta } from '../protocol/api-events.js';
-import type { ContentBlock } from '../protocol/messages.js';
+import type { EventOf } from '../protocol/events.js';
+import { isString, type ContentBlock, type Ending, type Usage } from '../protocol/messages.js';
 import { httpError } from '../transport/http-error.js';
 
 /** One block of a reply: how it starts, and the deltas that fill it. */
@@ -9,10 +10,34 @@ export interface Part {
   readonly deltas?: readonly Delta[];
 }
 
+interface CallOptions {
+  readonly id?: string;
+  /** In how many deltas the input arrives; or the deltas' very text, which then stands in for the input. */
+  readonly deltas?: number | readonly string[];
+}
+
+/** All of a reply that is not its content. */
+interface ReplyOptions extends Pick<Ending, 'stop_reason' | 'stop_sequence' | 'stop_details'> {
+  /** Laid over the default of 10 input and 5 output tokens. */
+  readonly usage?: Usage;
+  /** Headers under their full lower-case names, for a `response` event that comes first. */
+  readonly rateLimits?: Readonly<Record<string, string>>;
+  /** Ends the events after the last delta, with its block still open. */
+  readonly cut?: boolean;
+}
+
+type Text = string | readonly string[];
+
+const REQUEST_ID = 'req_test';
+
 /** A call of a client tool. Its id is `toolu_` and the name, so give one when a reply calls a tool twice. */
-export function toolCall(name: string, input: object = {}, id = `toolu_${name}`): Part {
-  const deltas = [{ type: 'input_json_delta', partial_json: JSON.stringify(input) } as const];
-  return { block: { type: 'tool_use', id, name, input: {} }, deltas };
+export function toolCall(name: string, input: object = {}, idOrOptions: string | CallOptions = {}): Part {
+  const { id = `toolu_${name}`, deltas = 1 } = isString(idOrOptions) ? { id: idOrOptions } : idOrOptions;
+  const pieces = typeof deltas === 'number' ? split(JSON.stringify(input), deltas) : deltas;
+  return {
+    block: { type: 'tool_use', id, name, input: {} },
+    deltas: pieces.map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+  };
 }
 
 /** A thinking block with the signature `signature`. */
@@ -27,28 +52,27 @@ export function thinking(thought: string): Part {
 }
 
 /**
- * The events of one whole reply, `msg_test`, which uses 10 input and 5 output tokens. A string is a text block, and an
- * array of strings is one in several deltas. It stops with `tool_use` or `end_turn` unless given a `{ stop_reason }`.
+ * The events of one reply, `msg_test`. A string is a text block, and an array of strings is one in several deltas.
+ * Unless options among them say otherwise, it is whole, stops with `tool_use` or `end_turn`, and uses 10 input and
+ * 5 output tokens.
  */
-export function reply(
-  ...contents: (string | readonly string[] | Part | { readonly stop_reason: string })[]
-): ApiEvent[] {
-  const given = contents.map((item) => (typeof item === 'string' || 'length' in item ? textPart([item].flat()) : item));
+export function reply(...contents: (Text | Part | ReplyOptions)[]): (ApiEvent | EventOf<'response'>)[] {
+  const given = contents.map((item) => (isString(item) || 'length' in item ? textPart([item].flat()) : item));
   const parts = given.filter((item) => 'block' in item);
-  const natural = parts.some(({ block }) => block.type === 'tool_use') ? 'tool_use' : 'end_turn';
-  const delta = given.find((item) => 'stop_reason' in item) ?? { stop_reason: natural };
-  const message = { id: 'msg_test', type: 'message', role: 'assistant', model: 'claude-test', content: [] } as const;
+  const options = given.reduce<ReplyOptions>(
+    (earlier, item) => ('block' in item ? earlier : { ...item, ...earlier }),
+    {},
+  );
+  const { usage = {}, rateLimits, cut, ...ending } = options;
+  const { output_tokens = 5 } = usage;
+  const stop_reason = parts.some(({ block }) => block.type === 'tool_use') ? 'tool_use' : 'end_turn';
+  const head = rateLimits ? [{ type: 'response', status: 200, requestId: REQUEST_ID, rateLimits } as const] : [];
+  const body = [messageStart(usage), ...parts.flatMap(blockEvents)];
+  if (cut) return [...head, ...(parts.length > 0 ? body.slice(0, -1) : body)];
   return [
-    {
-      type: 'message_start',
-      message: { ...message, stop_reason: null, usage: { input_tokens: 10, output_tokens: 1 } },
-    },
-    ...parts.flatMap(({ block, deltas = [] }, index): ApiEvent[] => [
-      { type: 'content_block_start', index, content_block: block },
-      ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta }) as const),
-      { type: 'content_block_stop', index },
-    ]),
-    { type: 'message_delta', delta, usage: { output_tokens: 5 } },
+    ...head,
+    ...body,
+    { type: 'message_delta', delta: { stop_reason, ...ending }, usage: { output_tokens } },
     { type: 'message_stop' },
   ];
 }
@@ -69,10 +93,33 @@ const ERROR_TYPES: Readonly<Record<number, string>> = {
 export function apiError(status: number, options: { message?: string; retryAfterMs?: number } = {}): ClaudeError {
   const type = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error');
   const { message = type, retryAfterMs = '' } = options;
-  const headers = { 'request-id': 'req_test', 'retry-after-ms': String(retryAfterMs) };
+  const headers = { 'request-id': REQUEST_ID, 'retry-after-ms': String(retryAfterMs) };
   return httpError({ status, headers }, JSON.stringify({ error: { type, message } }));
 }
 
 function textPart(pieces: readonly string[]): Part {
   return { block: { type: 'text', text: '' }, deltas: pieces.map((text) => ({ type: 'text_delta', text })) };
+}
+
+/** As in the API, the input is counted from the start, and the output only at the end. */
+function messageStart(counts: Usage): ApiEvent {
+  const usage = { input_tokens: 10, ...counts, output_tokens: 1 };
+  const message = { id: 'msg_test', type: 'message', role: 'assistant', model: 'claude-test', content: [] } as const;
+  return { type: 'message_start', message: { ...message, stop_reason: null, usage } };
+}
+
+function blockEvents({ block, deltas = [] }: Part, index: number): ApiEvent[] {
+  return [
+    { type: 'content_block_start', index, content_block: block },
+    ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta }) as const),
+    { type: 'content_block_stop', index },
+  ];
+}
+
+/** `text` in `count` pieces of about one size, none of which ends in half a character. */
+function split(text: string, count: number): string[] {
+  if (!Number.isInteger(count) || count < 1) throw new ClaudeError('config', 'deltas must be a whole number from 1');
+  const characters = [...text];
+  const edge = (piece: number): number => Math.ceil((piece * characters.length) / count);
+  return Array.from({ length: count }, (_, piece) => characters.slice(edge(piece), edge(piece + 1)).join(''));
 }

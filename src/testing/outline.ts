@@ -1,15 +1,24 @@
 import { map, pipe, type OperatorFunction } from 'rxjs';
 import { ofType } from '../conversation/operators.js';
 import { textOf, type ClaudeEvent } from '../protocol/events.js';
+import { isString } from '../protocol/messages.js';
+
+interface OutlineOptions {
+  /** Ends each label that names a tool with the call's id: `tool_end search toolu_2`. */
+  readonly ids?: boolean;
+}
 
 /**
  * Keeps the events of the given types, each as a short label, so that a test states their order and nothing else:
  * `turn_start 2`, `tool_end search`, `retry 1`, `done end_turn`, `error api`, `content_block_delta Hi`, `ping`.
  */
-export function outline(...types: ClaudeEvent['type'][]): OperatorFunction<ClaudeEvent, string> {
+export function outline(
+  ...typesAndOptions: (ClaudeEvent['type'] | OutlineOptions)[]
+): OperatorFunction<ClaudeEvent, string> {
+  const showsIds = typesAndOptions.some((item) => !isString(item) && item.ids);
   return pipe(
-    ofType(...types),
-    map((event) => [event.type, detail(event)].filter(Boolean).join(' ')),
+    ofType(...typesAndOptions.filter((item) => isString(item))),
+    map((event) => [event.type, detail(event), showsIds && 'name' in event && event.id].filter(Boolean).join(' ')),
   );
 }
 
