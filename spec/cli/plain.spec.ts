@@ -51,7 +51,7 @@ describe('a piped prompt', () => {
   });
 
   it('tunnels HTTPS through a proxy, on one connection', async () => {
-    const tls = makeCertificate();
+    const tls = await makeCertificate();
     const [server, proxy] = [await serve([reply(toolCall('local_time')), reply('Safe')], tls), await serve([])];
     proxy.server.on('connect', (_, socket) => {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
@@ -64,7 +64,7 @@ describe('a piped prompt', () => {
   });
 
   it('works over HTTPS with a trusted certificate only', async () => {
-    const tls = makeCertificate();
+    const tls = await makeCertificate();
     const { url } = await serve([reply('Safe')], tls);
     const env = { NODE_EXTRA_CA_CERTS: join(folder({ 'ca.pem': tls.cert }), 'ca.pem') };
     expect(await cli(url, ['Hi'], { env })).toEqual({ code: 0, stdout: 'Safe\n', stderr: '' });

@@ -203,7 +203,7 @@ describe('connections', () => {
   });
 
   it('refuse a certificate that is not trusted, without a retry', async () => {
-    const server = await serve([reply('Hi')], makeCertificate());
+    const server = await serve([reply('Hi')], await makeCertificate());
     await expect(all(stream(createTransport({ apiKey, baseUrl: server.url }), request))).rejects.toMatchObject({
       kind: 'connection',
       retryable: false,

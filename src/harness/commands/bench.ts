@@ -41,7 +41,7 @@ export async function bench(args: string[], client: string[]): Promise<number> {
   mkdirSync(out, { recursive: true });
 
   exitOnSignals();
-  const tls = values.https ? makeCertificate() : undefined;
+  const tls = values.https ? await makeCertificate() : undefined;
   const course = { dir: recordings, speed, tls, env: tls && trustVariables(tls) };
   const gnuTime = findGnuTime();
   if (!gnuTime) say('peak memory is left out: it needs GNU time on PATH, as time or gtime');

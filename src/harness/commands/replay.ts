@@ -17,7 +17,7 @@ export async function replay(args: string[], client: string[]): Promise<number> 
   const dir = folderOf(positionals);
   const settings = { speed: speedOf(values.speed), port: portOf(values.port) };
   const recordings = loadRecordings(dir);
-  const tls = values.https ? makeCertificate() : undefined;
+  const tls = values.https ? await makeCertificate() : undefined;
   const trust = tls && trustVariables(tls);
   const server = await startReplay({ dir: recordings, tls, ...settings });
 
