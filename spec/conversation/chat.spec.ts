@@ -47,14 +47,11 @@ it.each(['queue', 'interrupt', 'drop'])('with %s, takes a prompt that is sent in
   expect(reasons).toEqual(['end_turn', 'end_turn']);
 });
 
-it.each([
-  [500, [user('a'), user('b')]],
-  [400, [user('b')]],
-])('goes on after a %i, keeping the prompt unless the API refused to read it', (status, sent) => {
+it.each([500, 400])('goes on after a %i, and keeps the prompt while the API accepts it', (status) => {
   const transport = scriptedTransport(apiError(status), reply('Fine'));
   const event$ = of('a', ' ', 'b').pipe(chat(transport, request, { maxRetries: 0 }), outline('error', 'done'));
   expect(collect(event$).values).toEqual(['error api', 'error config', 'done end_turn']);
-  expect(transport.requests[1].messages).toEqual(sent);
+  expect(transport.requests[1].messages).toEqual([user('a'), user('b')]);
 });
 
 it('sends each message in one event only, and a reducer rebuilds what the API was sent', () => {

@@ -121,7 +121,7 @@ describe('toMessages', () => {
 
   it('is a request that the API accepts, at any event of any conversation', () => {
     const parts = (id) => [
-      ...['', ' ', 'Text', ['a', 'b'], thinking(''), whole({ type: 'thinking', thinking: 'unsigned' })].map((p) => [p]),
+      ...['', ' ', 'Text', ['a', 'b'], thinking(''), whole({ type: 'thinking', thinking: '' })].map((p) => [p]),
       ...['quick', 'slow', 'missing'].map((name) => [toolCall(name, {}, id)]),
       [{ ...toolCall('quick', {}, id), deltas: [{ type: 'input_json_delta', partial_json: '[' }] }],
       [whole({ type: 'fallback', to: { model: 'other' } })],

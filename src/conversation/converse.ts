@@ -13,12 +13,15 @@ import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
 import { isObject, type GivenTurn, type MessageRequest, type Turn } from '../protocol/messages.js';
+import { answersCalls } from '../state/history.js';
+import type { Copy } from '../state/mends.js';
 import { reopen, withResults } from '../state/run-end.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
+import { withTools } from '../tools/declare.js';
 import { runCalls, type ToolOptions } from '../tools/run-calls.js';
-import { declare } from '../tools/tool.js';
 import type { Transport } from '../transport/options.js';
+import { nextTrial } from './ladder.js';
 import { loop, toEvents, type Plan } from './loop.js';
 import { done, type Position, type Step, type StreamOptions } from './step.js';
 
@@ -81,9 +84,10 @@ export function run(
   state: State,
   opening?: EventOf<'turn_start'>,
 ): Observable<Step> {
-  const { maxTurns = MAX_TURNS, concurrency = Infinity, prepare = (same) => same } = options;
+  const { maxTurns = MAX_TURNS, concurrency = Infinity, mend = true, prepare = (same) => same } = options;
   if (!(maxTurns >= 1 && concurrency >= 1)) throw new ClaudeError('config', 'maxTurns and concurrency start at 1');
-  const declared = withTools(request, options);
+  const declared = withTools(request, options.tools);
+  const mayForce = opening || !answersCalls(withResults(state));
 
   const answer: Plan['answer'] = (last) => (last.turn < maxTurns ? runCalls(last.state, options) : EMPTY);
 
@@ -92,7 +96,11 @@ export function run(
       if (opening) return of(opening);
       return state.unfinished ? answer(start) : of(done(start, state.reason));
     },
-    request: (last) => firstRequest(() => prepare(continuing(declared, last.state), { turn: last.turn })),
+    request: ({ state, turn }, copy) => {
+      const fields = turn === 1 && mayForce ? declared : unforced(declared);
+      return firstRequest(() => prepare(continuing(fields, state, copy), { turn }));
+    },
+    mend: mend ? nextTrial : undefined,
     answer,
     follow: (last) => {
       if (!goesOn(last.state, request)) return done(last, last.state.unfinished?.stopReason);
@@ -129,14 +137,16 @@ function firstRequest(prepare: () => unknown): Observable<MessageRequest> {
   );
 }
 
-/** `request` with the history and the container of `state`. */
-function continuing(request: ChatRequest, { messages, container: id }: State): MessageRequest {
+/** `request` with the history and the container of `state`, or of a mended copy. */
+function continuing(request: ChatRequest, state: State, copy?: Copy): MessageRequest {
+  const id = copy?.dropsContainer ? undefined : state.container;
   const container = isObject(request.container) ? { ...request.container, id } : id;
-  return { ...request, messages, ...(id && { container }) };
+  return { ...request, messages: (copy ?? state).messages, ...((id || copy?.dropsContainer) && { container }) };
 }
 
-function withTools(request: ChatRequest, { tools = [] }: ConverseOptions): ChatRequest {
-  const given = request.tools ?? [];
-  const ours = tools.filter(({ name }) => !given.some((tool) => 'name' in tool && tool.name === name));
-  return ours.length > 0 ? { ...request, tools: [...given, ...ours.map(declare)] } : request;
+/** `request` with no forced call, which would otherwise be made again in every turn. */
+function unforced(request: ChatRequest): ChatRequest {
+  const { name, ...choice } = isObject(request.tool_choice) ? (request.tool_choice as Record<string, unknown>) : {};
+  const isForced = choice.type === 'tool' || choice.type === 'any';
+  return isForced ? { ...request, tool_choice: { ...choice, type: 'auto' } } : request;
 }

@@ -2,6 +2,7 @@ import {
   catchError,
   defer,
   from,
+  identity,
   map,
   NEVER,
   of,
@@ -19,9 +20,13 @@ import {
 import { branch } from '../flow/branch.js';
 import { inOrder } from '../flow/in-order.js';
 import { unfold } from '../flow/unfold.js';
+import type { ErrorJson } from '../protocol/errors.js';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { MessageRequest } from '../protocol/messages.js';
+import type { Copy } from '../state/mends.js';
 import type { Transport } from '../transport/options.js';
+import type { nextTrial } from './ladder.js';
+import { onceAccepted } from './once-accepted.js';
 import { done, fail, fold, record, type Attempt, type Position, type Step, type StreamOptions } from './step.js';
 import { untilWhole, type Arrival } from './until-whole.js';
 
@@ -29,8 +34,10 @@ import { untilWhole, type Arrival } from './until-whole.js';
 export interface Plan {
   /** The first events. */
   readonly open: (start: Position) => Observable<ClaudeEvent>;
-  /** The request for the turn that has started. */
-  readonly request: (last: Position) => Observable<MessageRequest>;
+  /** The request for the turn that has started, with `copy` in place of its history. */
+  readonly request: (last: Position, copy?: Copy) => Observable<MessageRequest>;
+  /** The mended copy to try after a refusal. Without it, a refusal ends the run. */
+  readonly mend?: typeof nextTrial;
   /** The answer to a whole reply: the events of its tools. */
   readonly answer: (last: Position) => Observable<ClaudeEvent>;
   /** What follows that answer: the next `turn_start`, or `done`. */
@@ -53,23 +60,55 @@ export function loop(
   const send = (last: Position, attempt: Attempt): Observable<Step> =>
     defer(() => transport(attempt.request)).pipe(
       untilWhole(),
+      attempt.trial && !attempt.mended ? onceAccepted(attempt.trial.copy) : identity,
       foldFrom({ ...last, attempt }),
       takeWhile(({ event }) => event.type !== 'retry' && event.type !== 'error', true),
-      branch(({ event }) => event.type === 'turn_end', switchMap(runTools)),
+      branch(
+        ({ event }) => event.type === 'turn_end' || event.type === 'error',
+        switchMap((end) => (end.event.type === 'error' ? afterFailure(last, end, end.event.error) : afterReply(end))),
+      ),
     );
 
-  const takeTurn = (last: Position): Observable<Step> =>
-    plan.request(last).pipe(
-      map((request) => send(last, { request, number: 1 })),
+  /** A copy starts from where the refused request did, so one that is refused too leaves no trace. */
+  const afterFailure = (last: Position, failure: Step, error: ErrorJson): Observable<Step> => {
+    const { request, number, shown, mended, trial: refused, firstFailure = failure } = failure.attempt!;
+    if (shown || mended) return of(failure);
+    const trial = plan.mend?.(last.state.messages, { error, request }, refused);
+    if (trial) return takeTurn(last, { number, trial, firstFailure });
+    // The first refusal is the one that speaks of the history as it stays.
+    return of(firstFailure.state.error!.status === error.status ? firstFailure : failure);
+  };
+
+  const afterReply = (turnEnd: Step): Observable<Step> => {
+    const { state, turn, attempt } = turnEnd;
+    const isRefused = state.unfinished?.stopReason === 'refusal' && !attempt!.mended;
+    const trial = isRefused && plan.mend?.(state.messages, 'refusal', attempt!.trial);
+    if (!trial) return runTools(turnEnd);
+    const again = record(turnEnd, { type: 'turn_start', turn });
+    return takeTurn(again, { number: 1, trial }).pipe(startWith(turnEnd, again));
+  };
+
+  const takeTurn = (last: Position, attempt: Omit<Attempt, 'request'>): Observable<Step> =>
+    plan.request(last, attempt.trial?.copy).pipe(
+      map((request) => send(last, { ...attempt, request })),
       catchError((thrown: unknown) => [of(fail(last, thrown))]),
       switchAll(),
     );
 
-  const sendAgain = (last: Position, { request, number }: Attempt, delayMs: number): Observable<Step> =>
-    timer(delayMs).pipe(switchMap(() => send(last, { request, number: number + 1 })));
+  const beginTurn = (last: Position): Observable<Step> => {
+    // The API goes on refusing while what it refused is in the history.
+    const followsRefusal = last.turn === 1 && start.state.reason === 'refusal';
+    return takeTurn(last, {
+      number: 1,
+      trial: followsRefusal ? plan.mend?.(last.state.messages, 'refusal') : undefined,
+    });
+  };
+
+  const sendAgain = (last: Position, { shown, requestId, ...attempt }: Attempt, delayMs: number): Observable<Step> =>
+    timer(delayMs).pipe(switchMap(() => send(last, { ...attempt, number: attempt.number + 1 })));
 
   const next = (last: Position): Observable<Step> => {
-    if (last.event?.type === 'turn_start') return takeTurn(last);
+    if (last.event?.type === 'turn_start') return beginTurn(last);
     if (last.event?.type === 'retry') return sendAgain(last, last.attempt!, last.event.delayMs);
     return of(record(last, plan.follow(last)));
   };

@@ -7,6 +7,7 @@ import { advance } from '../state/reduce.js';
 import type { State } from '../state/state.js';
 import { billed } from '../state/usage.js';
 import { checkEvent, checkWhole } from './check-event.js';
+import type { Trial } from './ladder.js';
 import { retryOrError, type RetryOptions } from './retries.js';
 import { ENDED, FAILED, type Arrival } from './until-whole.js';
 
@@ -39,6 +40,12 @@ export interface Attempt {
   /** From 1. */
   readonly number: number;
   readonly requestId?: string;
+  /** The mended copy that the request holds. */
+  readonly trial?: Trial;
+  /** The failure that set off the trials. */
+  readonly firstFailure?: Step;
+  /** Whether the API has accepted that copy. */
+  readonly mended?: boolean;
   /** Whether a part of its reply has gone out. */
   readonly shown?: boolean;
 }
@@ -84,6 +91,7 @@ export function fail(last: Position, thrown: unknown): Step {
 
 function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
   if (event.type === 'response') return { ...attempt, requestId: event.requestId };
+  if (event.type === 'mend') return { ...attempt, mended: true };
   if (attempt.shown) return attempt;
   return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
 }

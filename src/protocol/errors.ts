@@ -1,4 +1,4 @@
-import { isObject, type Message } from './messages.js';
+import { isObject, isString, type Message } from './messages.js';
 
 /** What went wrong. `unknown` is an exception of other code that `errorsAsEvents` caught. */
 export type ErrorKind = 'api' | 'connection' | 'timeout' | 'truncated' | 'protocol' | 'limit' | 'config' | 'unknown';
@@ -15,6 +15,8 @@ export interface ErrorJson {
   readonly type?: string;
   /** The API's `error.details.error_code`, or the system's code for a network failure. */
   readonly code?: string;
+  /** The API's `error.details.paths`: the blocks that it refused, such as `messages.0.content.1`. */
+  readonly paths?: readonly string[];
   readonly requestId?: string;
   /** How long the server asked us to wait. */
   readonly retryAfterMs?: number;
@@ -32,6 +34,7 @@ export class ClaudeError extends Error implements ErrorJson {
   declare readonly status?: number;
   declare readonly type?: string;
   declare readonly code?: string;
+  declare readonly paths?: readonly string[];
   declare readonly requestId?: string;
   declare readonly retryAfterMs?: number;
   declare readonly partial?: Message;
@@ -70,13 +73,15 @@ export function limitError(what: string, option: string, limit: number): ClaudeE
 }
 
 /** What the `{ error }` of a response body or of an event says. Gateways also send a bare string, or `{ message }`. */
-export function apiFacts(body: unknown): { message?: string; type?: string; code?: string; requestId?: string } {
+export function apiFacts(body: unknown): Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>> {
   const { error = body, request_id } = fieldsOf(body);
   const { message = error, type, details } = fieldsOf(error);
+  const { error_code, paths } = fieldsOf(details);
   return {
     message: asText(message),
     type: asText(type),
-    code: asText(fieldsOf(details).error_code),
+    code: asText(error_code),
+    paths: Array.isArray(paths) ? paths.filter(isString) : undefined,
     requestId: asText(request_id),
   };
 }

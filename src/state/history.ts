@@ -26,6 +26,11 @@ export function clientCalls(turn: Turn<ContentBlock> | undefined): ToolUseBlock[
   return blocksOf(turn).filter((block): block is ToolUseBlock => block.type === 'tool_use');
 }
 
+/** Whether a history ends in the results of calls. */
+export function answersCalls(history: History): boolean {
+  return blocksOf(history.at(-1)).some(({ type }) => type === 'tool_result');
+}
+
 /** The answer to `call`. */
 export function resultFor(call: ToolUseBlock, fields: Pick<ToolResultBlock, 'content' | 'is_error'>): ToolResultBlock {
   const { id, toolset_name } = call;
@@ -36,14 +41,15 @@ export function resultFor(call: ToolUseBlock, fields: Pick<ToolResultBlock, 'con
 export function echo({ content, stop_reason }: Message): Turn<ContentBlock> | undefined {
   if (stop_reason === 'refusal' || stop_reason === 'schema_enforcement_failed') return undefined;
   // Some gateways end a turn of complete calls with `end_turn`.
-  const callsRun = stop_reason === 'tool_use' || stop_reason === 'end_turn';
+  const finished = stop_reason === 'tool_use' || stop_reason === 'end_turn';
   const lastFallback = content.findLastIndex(({ type }) => type === 'fallback');
   const answered = answeredIds(content);
   const kept = content.filter((block, position) => {
     if (position < lastFallback && (DECLINED.test(block.type) || isUnanswered(block, answered))) return false;
     if (block.type === 'text') return Boolean(block.text);
-    if (block.type === 'thinking') return Boolean(block.signature);
-    return block.type !== 'tool_use' || callsRun;
+    // Thinking with no signature was cut short, unless the reply is finished: some gateways never sign, and want it back.
+    if (block.type === 'thinking') return Boolean(block.signature || (finished && block.thinking));
+    return block.type !== 'tool_use' || finished;
   });
   return hasSubstance(kept) ? { role: 'assistant', content: kept } : undefined;
 }
@@ -80,5 +86,7 @@ const answeredIds = (blocks: readonly ContentBlock[]): Set<unknown> => new Set(b
 const isUnanswered = ({ type, id }: ContentBlock, answered: Set<unknown>): boolean =>
   (type === 'server_tool_use' || type === 'mcp_tool_use') && !answered.has(id);
 
-const hasSubstance = (blocks: readonly ContentBlock[]): boolean =>
-  blocks.some((block) => block.type !== 'text' || block.text.trim());
+/** Whether the API accepts a turn of these blocks. */
+export function hasSubstance(blocks: readonly ContentBlock[]): boolean {
+  return blocks.some((block) => block.type !== 'text' || block.text.trim());
+}

@@ -20,6 +20,8 @@ export function advance(state: State, event: ClaudeEvent, put: Put): State {
       return { ...between(state), retry: event };
     case 'response':
       return state.retry ? between(state) : state;
+    case 'mend':
+      return withMend(state, event);
     case 'turn_end':
       return endTurn(state, event);
     case 'tool_approval':
@@ -35,7 +37,7 @@ export function advance(state: State, event: ClaudeEvent, put: Put): State {
     case 'done':
       return { ...finish(state, event.reason), reason: event.reason };
     case 'error':
-      return { ...(isPaused(state) ? between(state) : endEarly(state, event.error)), error: event.error };
+      return { ...(isPaused(state) ? between(state) : endEarly(state)), error: event.error };
     default: {
       const draft = foldDraft(state.draft as Draft | undefined, event, put);
       if (!draft || (draft === state.draft && draft.message === state.reply)) return state;
@@ -54,6 +56,11 @@ function startTurn(state: State, { messages, prompt }: EventOf<'turn_start'>): S
   const settled = prompt && isPaused(state) ? endRun(state) : state;
   const history = (messages ?? extend(withResults(settled), prompt)) as History;
   return { ...between(settled), busy: true, messages: history, unfinished: {} };
+}
+
+function withMend(state: State, { messages, dropsContainer }: EventOf<'mend'>): State {
+  const { container, ...withoutContainer } = state;
+  return { ...(dropsContainer ? withoutContainer : state), messages: messages as History };
 }
 
 function endTurn(state: State, { message, invalidInputs, replacesHistory }: EventOf<'turn_end'>): State {

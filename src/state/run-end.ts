@@ -1,4 +1,3 @@
-import type { ErrorJson } from '../protocol/errors.js';
 import type { ContentBlock, Turn } from '../protocol/messages.js';
 import { clientCalls, echoInterrupted, extend, resultFor, withoutWaitingCalls, type History } from './history.js';
 import type { CallState, State, Unfinished } from './state.js';
@@ -36,8 +35,8 @@ export function endRun(state: State): State {
 }
 
 /** `endRun` for a run that was cut short, with a note of how to undo it. */
-export function endEarly(state: State, error?: ErrorJson): State {
-  const ended = endRun(error ? withoutRefusedTurn(state, error) : state);
+export function endEarly(state: State): State {
+  const ended = endRun(state);
   const { messages, unfinished } = reopen(state);
   const kept = sharedLength(messages, ended.messages);
   const untouched = kept === messages.length && kept === ended.messages.length;
@@ -70,19 +69,4 @@ function cancel(call: CallState): CallState {
 function sharedLength(one: History, other: History): number {
   const firstDifference = one.findIndex((turn, at) => turn !== other[at]);
   return firstDifference < 0 ? one.length : firstDifference;
-}
-
-/** A prompt or a result that the API refused to read would make every later request fail too. */
-function withoutRefusedTurn(state: State, { status, message }: ErrorJson): State {
-  if (!state.busy || state.messages.at(-1)?.role !== 'user' || (status !== 400 && status !== 413)) return state;
-  const messages = state.messages.slice(0, -1);
-  const calls = clientCalls(messages.at(-1));
-  if (calls.length === 0) return { ...state, messages };
-  // A result cannot be typed again, so it stays unless the error is about it.
-  if (status === 400 && !/too long|tool_result/.test(message)) return state;
-  const failure = { content: `The call ran, but its result was refused: ${message}`, is_error: true };
-  return {
-    ...state,
-    messages: [...messages, { role: 'user', content: calls.map((call) => resultFor(call, failure)) }],
-  };
 }

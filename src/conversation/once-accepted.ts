@@ -1,0 +1,32 @@
+import type { MonoTypeOperatorFunction } from 'rxjs';
+import { stage } from '../flow/stage.js';
+import type { ClaudeEvent } from '../protocol/events.js';
+import type { Copy } from '../state/mends.js';
+import type { Arrival } from './until-whole.js';
+
+/**
+ * Puts the `mend` event for `copy` before the first sign that the API accepted it. A `message_start` alone is none:
+ * a gateway sends one before it has asked, and a `refusal` follows one.
+ */
+export function onceAccepted({ changes, ...copy }: Copy): MonoTypeOperatorFunction<Arrival | ClaudeEvent> {
+  const changed = [...new Set(changes.map(([what]) => what))].join(', ');
+  const mend: ClaudeEvent = { type: 'mend', description: `Mended a history that the API refused: ${changed}`, ...copy };
+  return stage((output) => {
+    let accepted = false;
+    const next = (arrival: Arrival | ClaudeEvent): void => {
+      if (!accepted && showsAcceptance(arrival)) {
+        accepted = true;
+        output.next(mend);
+      }
+      output.next(arrival);
+    };
+    return { next };
+  });
+}
+
+/** The event has not been checked yet, so any of its fields may be missing. */
+function showsAcceptance(event: Arrival | ClaudeEvent): unknown {
+  if (event.type === 'message_start') return event.message?.content?.length && event.message.stop_reason !== 'refusal';
+  if (event.type === 'message_delta') return (event.delta?.stop_reason ?? 'refusal') !== 'refusal';
+  return event.type === 'content_block_start';
+}

@@ -1,0 +1,169 @@
+import { blockText } from '../protocol/events.js';
+import { isObject, isString, type ContentBlock } from '../protocol/messages.js';
+import { blocksOf, clientCalls, hasSubstance, type History } from './history.js';
+
+/** A history with the changes that led to it. */
+export interface Copy {
+  readonly messages: History;
+  readonly dropsContainer?: true;
+  readonly changes: readonly (readonly [what: string, where?: string])[];
+}
+
+/** One kind of change. With nothing to change, it adds nothing to `changes`. */
+export type Mend = (copy: Copy) => Copy;
+
+/** Picks blocks. `isNew` holds for those that no reply follows, which the API has never accepted. */
+export type Scope = (block: ContentBlock, isNew: boolean) => boolean;
+
+/** What to tell the user, and the block that takes the place of the old one, if any does. */
+type Change = readonly [what: string, replacement?: ContentBlock];
+type Edit = (block: ContentBlock, at: number) => Change | false;
+
+/** What the model reads in the place of what it does not get. */
+const GAP = '[Left out, because the API refused the request with it.]';
+const GAP_BLOCK: ContentBlock = { type: 'text', text: GAP };
+const KEPT_CHARACTERS = 2000;
+const VALID_NAME = /^[\w-]{1,128}$/;
+const BASE64_STARTS = { jpeg: '/9j/', png: 'iVBOR', gif: 'R0lGOD', webp: 'UklGR' };
+
+/** Gives up the container. */
+export const container: Mend = (copy) =>
+  copy.dropsContainer ? copy : { ...copy, dropsContainer: true, changes: [...copy.changes, ['gave up the container']] };
+
+/** Corrects what can be corrected: the ids and names of calls, and the labels of images. */
+export const labels: Mend = (copy) => {
+  const ids = new Map<string, string>();
+  let count = 0;
+  return rewrite(copy, (block, at) => {
+    if (block.type === 'tool_use') {
+      // Some providers use one id in every turn.
+      const id = VALID_NAME.test(block.id) && !ids.has(block.id) ? block.id : `toolu_${at}_${++count}`;
+      const name = block.name.slice(0, 128).replace(/[^\w-]|^$/g, '_');
+      ids.set(block.id, id);
+      return (id !== block.id || name !== block.name) && ['renamed a call', { ...block, id, name }];
+    }
+    if (block.type === 'tool_result') {
+      const id = ids.get(block.tool_use_id) ?? block.tool_use_id;
+      return id !== block.tool_use_id && ['renamed a call', { ...block, tool_use_id: id }];
+    }
+    return block.type === 'image' && relabel(block);
+  });
+};
+
+function relabel(image: ContentBlock): Change | false {
+  const source = isObject(image.source) ? image.source : {};
+  const [format] = Object.entries(BASE64_STARTS).find(([, start]) => String(source.data).startsWith(start)) ?? [];
+  const media_type = `image/${format}`;
+  if (!format || source.media_type === media_type) return false;
+  return ["corrected an image's type", { ...image, source: { ...source, media_type } }];
+}
+
+/** Leaves out thinking. */
+export const thinking = within((block) => isThinking(block) && ['left out thinking']);
+
+/** Leaves out images and documents. */
+export const media = within(
+  ({ type }) => (type === 'image' || type === 'document') && ['left out an image or document', GAP_BLOCK],
+);
+
+/** Leaves out what tools returned. A call that succeeded does not become a failure. */
+export const results = within(
+  (block) =>
+    block.type === 'tool_result' &&
+    (block.content ?? GAP) !== GAP && ['left out a tool result', { ...block, content: GAP }],
+);
+
+/** Leaves out what only the server that wrote it can read: citations, and the calls and results of its own tools. */
+export const serverData = within(({ citations, ...block }) => {
+  if (block.type === 'text') return Array.isArray(citations) && ['left out citations', block as ContentBlock];
+  return /_tool_(use|result)$/.test(block.type) && ["left out a server tool's work"];
+});
+
+/** Keeps only the start of the longest result, and of any that is over half as long. */
+export const longResults: Mend = (copy) => {
+  const longest = copy.messages.flatMap(blocksOf).reduce((most, block) => Math.max(most, resultText(block).length), 0);
+  return rewrite(copy, (block) => {
+    const text = resultText(block);
+    const start = `${text.slice(0, KEPT_CHARACTERS)}\n${GAP}`;
+    if (text.length <= Math.max(longest / 2, start.length)) return false;
+    const others = Array.isArray(block.content) && (block.content as ContentBlock[]).filter((it) => !blockText(it));
+    const content = others ? [{ type: 'text', text: start }, ...others] : start;
+    return ['shortened a tool result', { ...block, content } as ContentBlock];
+  });
+};
+
+function resultText(block: ContentBlock): string {
+  const content = (block.type === 'tool_result' && block.content) || '';
+  return isString(content) ? content : content.map(blockText).join('\n');
+}
+
+/** Leaves out the prompts that no reply follows. */
+export const unansweredPrompts: Mend = (copy) => withoutPrompts(copy, lastReply(copy.messages));
+
+/** Leaves out the prompts since the last reply that called no tool. */
+export const unfinishedPrompts: Mend = (copy) =>
+  withoutPrompts(
+    copy,
+    copy.messages.findLastIndex((turn) => turn.role === 'assistant' && clientCalls(turn).length === 0),
+  );
+
+function withoutPrompts(copy: Copy, after: number): Copy {
+  const { messages } = copy;
+  const answered = lastReply(messages);
+  const edit: Edit = (block, at) => {
+    if (at <= after || messages[at]!.role !== 'user' || block.type === 'tool_result' || block.text === GAP)
+      return false;
+    const words = blockText(block);
+    const quote = JSON.stringify(words.length > 60 ? `${words.slice(0, 60)}…` : words);
+    // A reply needs a turn before it.
+    return [words ? `left out the prompt ${quote}` : 'left out an attachment', at < answered ? GAP_BLOCK : undefined];
+  };
+  return rewrite(copy, edit, false);
+}
+
+/** The mend that makes `edit` to the blocks in a scope. */
+function within(edit: (block: ContentBlock) => Change | false): (scope: Scope) => Mend {
+  return (scope) => (copy) => {
+    const answered = lastReply(copy.messages);
+    return rewrite(copy, (block, at) => scope(block, at > answered) && edit(block));
+  };
+}
+
+/** Makes `edit` to each block but those of the newest prompt. What it leaves alone keeps its identity. */
+function rewrite(copy: Copy, edit: Edit, entersResults = true): Copy {
+  const changes = [...copy.changes];
+  const newest = lastUserTurn(copy.messages);
+
+  const visit = (blocks: readonly ContentBlock[], at: number, path: string): ContentBlock[] =>
+    blocks.flatMap((block, position) => {
+      if (path === `${newest}` && block.type !== 'tool_result') return block;
+      // A signature covers everything before it.
+      const isVoid = changes.length > copy.changes.length && isThinking(block) && (block.signature || block.data);
+      const [what, edited] = isVoid ? ['left out thinking'] : edit(block, at) || [undefined, block];
+      if (what) changes.push([what, `${path}.${position}`]);
+      if (!entersResults || edited?.type !== 'tool_result' || !Array.isArray(edited.content)) return edited ?? [];
+      const before = changes.length;
+      const content = visit(edited.content, at, `${path}.${position}`);
+      return changes.length > before ? { ...edited, content } : edited;
+    });
+
+  const messages = copy.messages.flatMap((turn, at) => {
+    const before = changes.length;
+    const content = visit(
+      isString(turn.content) ? [{ type: 'text', text: turn.content }] : blocksOf(turn),
+      at,
+      `${at}`,
+    );
+    if (changes.length === before) return turn;
+    return hasSubstance(content) ? { ...turn, content } : [];
+  });
+  return { ...copy, messages, changes };
+}
+
+const isThinking = ({ type }: ContentBlock): boolean => type.endsWith('thinking');
+
+const lastUserTurn = (history: History): number => history.findLastIndex(({ role }) => role === 'user');
+
+/** The last reply before the newest prompt or results. One after them is a prefill or a paused turn. */
+const lastReply = (history: History): number =>
+  history.slice(0, lastUserTurn(history)).findLastIndex(({ role }) => role === 'assistant');
