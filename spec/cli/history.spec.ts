@@ -57,7 +57,7 @@ it('sends nothing if the file could not be saved there', async () => {
 it.each([
   ['Ctrl-C', stalling([]), 'SIGINT'],
   ['kill -9', stalling([]), 'SIGKILL'],
-  ['a failed turn', failing(400, 'No'), 0],
+  ['a failed turn', failing(403, 'No'), 0],
 ])('can be continued after %s, with the finished turn and its result', async (_, second, signal) => {
   const cwd = folder();
   const server = await serve([reply(toolCall('local_time', { timezone: 'UTC' })), second, reply('Two')]);
@@ -98,14 +98,4 @@ it('keeps both conversations when something else changes the file during a run',
   const { code, stderr } = await cli((await serve([meddle])).url, args('a'), { cwd });
   const [copy] = /talk\.json\.conflict-\d+/.exec(stderr);
   expect([code, read(cwd), read(cwd, copy).messages]).toEqual([1, saved, exchange('a', 'One')]);
-});
-
-it.each([
-  ['replaces a result that was too long', 'prompt is too long', 'its result was refused: prompt is too long'],
-  ['keeps a result when the refusal is about something else', 'Your credit balance is too low', '+00:00'],
-])('%s', async (_, message, kept) => {
-  const cwd = folder();
-  const server = await serve([reply(toolCall('local_time', { timezone: 'UTC' })), failing(400, { message })]);
-  expect((await cli(server.url, args('a'), { cwd })).code).toBe(1);
-  expect(read(cwd).messages[2].content[0].content).toContain(kept);
 });

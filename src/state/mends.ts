@@ -75,7 +75,7 @@ export const results = within(
 
 /** Leaves out what only the server that wrote it can read: citations, and the calls and results of its own tools. */
 export const serverData = within(({ citations, ...block }) => {
-  if (block.type === 'text') return Array.isArray(citations) && ['left out citations', block as ContentBlock];
+  if (block.type === 'text') return Array.isArray(citations) && ['left out citations', block];
   return /_tool_(use|result)$/.test(block.type) && ["left out a server tool's work"];
 });
 
