@@ -12,6 +12,13 @@ interface Container {
  */
 const COPIES_PER_CHARACTER = 8;
 
+/** Leaves numbers as text. Its base class parses an unfinished one again after each fragment, which is quadratic. */
+class LazyTokenizer extends Tokenizer {
+  protected override parseNumber(digits: string): number {
+    return digits as unknown as number;
+  }
+}
+
 /**
  * A reader of one JSON text in fragments, in linear time. For each it returns a snapshot of the value so far, or
  * `undefined` if there is none to show. Finished parts are shared between snapshots, and none is ever changed.
@@ -29,7 +36,7 @@ export function growingJson(): (fragment: string) => unknown {
     snapshotCost++;
   };
 
-  const tokenizer = new Tokenizer({ emitPartialTokens: true });
+  const tokenizer = new LazyTokenizer({ emitPartialTokens: true });
   tokenizer.onError = () => (broken = true);
   tokenizer.onToken = ({ token, value, partial }) => {
     // Half a number would be a wrong number, so only text is shown unfinished.
@@ -43,7 +50,7 @@ export function growingJson(): (fragment: string) => unknown {
       if (!closed) return;
       snapshotCost -= closed.members.length + 1;
       add(toValue(closed));
-    } else add(value);
+    } else add(token === TokenType.NUMBER ? Number(value) : value);
   };
 
   return (fragment) => {
