@@ -1,4 +1,4 @@
-export { outputFormat } from './conversation/answer.js';
+export { finalOutput, finalText, outputFormat } from './conversation/answer.js';
 export { chat, type ChatOptions, type Prompt } from './conversation/chat.js';
 export { converse, type ChatRequest, type ConverseOptions } from './conversation/converse.js';
 export { accumulate, errorsAsEvents, ofType, text } from './conversation/operators.js';

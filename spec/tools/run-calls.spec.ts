@@ -1,20 +1,13 @@
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
-import { EMPTY, lastValueFrom, NEVER, of, startWith, throwError } from 'rxjs';
+import { EMPTY, NEVER, of, startWith, throwError } from 'rxjs';
 import * as v from 'valibot';
 import { z } from 'zod';
 import { converse, defineTool, localTime } from '../../src/index.js';
 import { outline, reply, scriptedTransport, toolCall } from '../../src/testing/index.js';
+import { exchange, failure } from '../support/exchange.js';
 import { collect, marbles, request } from '../support/marbles.js';
 import { call, textBlock } from '../support/wire.js';
 
-async function exchange(tool, { part = toolCall('t'), ...options } = {}) {
-  const transport = scriptedTransport(reply(part), reply('Done'));
-  await lastValueFrom(converse(transport, request, { tools: [{ name: 't', ...tool }], ...options }));
-  const { tools, messages } = transport.requests[1];
-  const { type, tool_use_id, ...result } = messages[2].content[0];
-  return { declared: tools[0], echoed: messages[1].content[0], result };
-}
-const failure = (text) => ({ is_error: true, content: expect.stringContaining(text) });
 const raise = (thrown) => () => {
   throw thrown;
 };
@@ -35,7 +28,6 @@ it.each([
     },
     { content: '2' },
   ],
-  ['what JSON cannot hold', () => 1n, failure('BigInt')],
   ['a throw', raise(new Error('Broken')), failure('Broken')],
   ['a throw with no message', raise(new Error()), failure('The tool failed')],
   ['a rejection with a string', () => Promise.reject('Broken'), failure('Broken')],

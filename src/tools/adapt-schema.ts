@@ -1,7 +1,8 @@
 import { isObject } from '../protocol/messages.js';
 import { resolve, type Keywords } from './schema.js';
 
-const KEPT = /^(type|title|default|required)$/;
+/** Written out, a recursive schema is endless, so depth gives it away. */
+const MAX_DEPTH = 100;
 const FORMATS = /^(date-time|time|date|duration|email|hostname|uri|ipv[46]|uuid)$/;
 /** Lookaround, back-references, word boundaries, Unicode classes and large counts. */
 const HARD_PATTERN = /\(\?[^:]|\\[1-9bkp]|\d{3},?\}/i;
@@ -11,9 +12,7 @@ const HARD_PATTERN = /\(\?[^:]|\\[1-9bkp]|\d{3},?\}/i;
  * Throws an error with the reason if there is no such form.
  */
 export function toInputSchema(root: Keywords): Keywords {
-  const { oneOf, anyOf = oneOf, ...own } = flatten(root, root, []);
-  const variants = anyOf?.map((variant) => flatten(variant, root, [])).filter(mayBeObject);
-  const schema = variants?.length ? noting(merge(own, unite(variants)), { anyOf }) : own;
+  const schema = withoutUnion(root, root, 0);
   if (!mayBeObject(schema) || !(schema.type ?? schema.properties)) throw new Error('its input must be an object');
   const refused = Object.keys(schema.properties ?? {}).find((name) => !/^[\w.-]{1,64}$/.test(name));
   if (refused !== undefined) throw new Error(`the API refuses the property name "${refused}"`);
@@ -24,77 +23,82 @@ export function toInputSchema(root: Keywords): Keywords {
  * `schema` in the subset that strict tools and output formats take: objects are closed, each `$ref` is written out,
  * and what the API cannot enforce is told in descriptions. Throws an error with the reason if there is no such form.
  */
-export function toStrictSchema(schema: Keywords, root = schema, outer: readonly Keywords[] = []): Keywords {
-  const trail = [...outer];
-  const strict = (part: Keywords): Keywords => toStrictSchema(part, root, trail);
-  const { oneOf, anyOf = oneOf, description, ...own } = flatten(schema, root, trail);
-  // The API takes no other keyword beside `anyOf`, so each variant gets them.
-  if (anyOf) return noting({ description, anyOf: anyOf.map((variant) => strict({ ...own, allOf: [variant] })) }, {});
+export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keywords {
+  const strict = (part: unknown): Keywords => toStrictSchema(part as Keywords, root, depth + 1);
+  const { anyOf, description, ...own } = flatten(schema, root, depth);
+  if (anyOf) {
+    // The API takes no constraint beside `anyOf`, so each variant gets them.
+    const { title, default: fallback, ...shared } = own;
+    const variants = anyOf.map((variant) => strict({ allOf: [variant, shared] }));
+    return noting({ description, anyOf: variants }, fallback === undefined ? {} : { default: fallback });
+  }
 
-  const { properties, additionalProperties, items, ...rest } = own;
-  const type = rest.type ?? (properties && 'object');
-  const entries = Object.entries({ ...rest, type }).filter(([keyword]) => !/^(\$|definitions$)/.test(keyword));
-  const kept: Record<string, unknown> = Object.fromEntries(entries.filter(isEnforced));
-  const told = Object.fromEntries(entries.filter((entry) => !isEnforced(entry)));
-  if (!(type || kept.enum || 'const' in kept)) throw new Error('each value needs a type');
+  const { properties, additionalProperties, items, type = properties && 'object', ...rest } = own;
+  const entries = Object.entries(rest).filter(([keyword]) => !/^(\$|definitions$)/.test(keyword));
+  const kept = Object.fromEntries(entries.filter(isEnforced));
+  const isLiteral = 'enum' in kept || 'const' in kept;
+  if (!type && !isLiteral) throw new Error('each value needs a type');
+  // The API refuses a list of types beside literals.
+  if (!isLiteral || typeof type === 'string') kept.type = type;
   if (type?.includes('object')) {
     const members = Object.entries(properties ?? {});
+    const isMap = members.length === 0 && (additionalProperties ?? rest.patternProperties ?? !properties);
     // Closed, a map could only ever be empty.
-    if (members.length === 0 && (additionalProperties ?? !properties))
-      throw new Error('each object must list its keys');
+    if (isMap) throw new Error('each object must list its keys');
     kept.properties = Object.fromEntries(members.map(([name, member]) => [name, strict(member)]));
     kept.additionalProperties = false;
   }
-  const tuple = Array.isArray(items) ? items : rest.prefixItems;
-  if (tuple) kept.items = strict({ anyOf: [tuple, isObject(items) ? items : []].flat() as Keywords[] });
-  else if (items) kept.items = strict(items as Keywords);
-  return noting({ ...kept, description }, told);
+  // The API knows no tuples, so any item may be of any of their types.
+  const kinds = [rest.prefixItems, items].flat().filter(isObject);
+  if (kinds.length > 0) kept.items = strict(kinds.length > 1 ? { anyOf: kinds } : kinds[0]);
+  return noting({ ...kept, description }, Object.fromEntries(entries.filter((entry) => !isEnforced(entry))));
 }
 
-function isEnforced([keyword, value]: [string, unknown]): boolean {
-  if (keyword === 'format') return FORMATS.test(value as string);
-  if (keyword === 'pattern') return !HARD_PATTERN.test(value as string);
-  if (keyword === 'minItems') return (value as number) < 2;
-  if (keyword === 'enum' || keyword === 'const') return [value].flat().every((each) => each !== Object(each));
-  return KEPT.test(keyword);
+function isEnforced([keyword, rule]: [string, unknown]): boolean {
+  if (keyword === 'format') return FORMATS.test(rule as string);
+  if (keyword === 'pattern') return !HARD_PATTERN.test(rule as string);
+  if (keyword === 'minItems') return (rule as number) < 2;
+  if (keyword === 'enum') return (rule as unknown[]).every(isPrimitive);
+  if (keyword === 'const') return isPrimitive(rule);
+  return /^(required|title|default)$/.test(keyword);
 }
 
-/** `schema` with the `$ref` and the `allOf` at its top merged in. Adds each target to `trail`, to notice a cycle. */
-function flatten({ $ref, allOf = [], ...own }: Keywords, root: Keywords, trail: Keywords[]): Keywords {
-  const parts = [...allOf];
-  if ($ref) {
-    const target = resolve(root, $ref);
-    if (!target || trail.includes(target)) throw new Error(`the $ref ${$ref} is ${target ? 'recursive' : 'not found'}`);
-    trail.push(target);
-    parts.push(target);
-  }
-  return parts.map((part) => flatten(part, root, trail)).reduce(merge, own);
+/** `schema` with the objects of its union made into one, which allows what each of them does. */
+function withoutUnion(schema: Keywords, root: Keywords, depth: number): Keywords {
+  const { anyOf, ...own } = flatten(schema, root, depth);
+  const variants = anyOf?.map((variant) => withoutUnion(variant, root, depth + 1)).filter(mayBeObject);
+  if (!variants) return own;
+  if (variants.length === 0) return { type: [] };
+  const properties = joinProperties(variants, 'anyOf');
+  const required = Object.keys(properties).filter((name) => variants.every((each) => each.required?.includes(name)));
+  return noting(merge(own, { properties, required }), { anyOf });
 }
 
+/** `schema` with the `$ref` and the `allOf` at its top merged in, and `oneOf` as `anyOf`. */
+function flatten({ $ref, allOf = [], oneOf, ...own }: Keywords, root: Keywords, depth: number): Keywords {
+  if (depth > MAX_DEPTH) throw new Error('it is recursive');
+  const target = $ref && resolve(root, $ref);
+  if ($ref && !target) throw new Error(`${$ref} is not found`);
+  const parts = [target, oneOf && { anyOf: oneOf }, ...allOf].filter(isObject) as Keywords[];
+  return parts.map((part) => flatten(part, root, depth + 1)).reduce(merge, own);
+}
+
+/** One schema for what both ask. Where they set the same bound, the first one's stands. */
 function merge(first: Keywords, second: Keywords): Keywords {
-  return {
-    ...second,
-    ...first,
-    ...(second.properties && { properties: { ...first.properties, ...second.properties } }),
-    ...(second.required && { required: [...new Set([...(first.required ?? []), ...second.required])] }),
-  };
+  const both = { ...second, ...first };
+  if (second.properties) both.properties = joinProperties([first, second], 'allOf');
+  if (second.required) both.required = [...new Set([...(first.required ?? []), ...second.required])];
+  const { anyOf } = second;
+  if (first.anyOf && anyOf) both.anyOf = first.anyOf.map((variant) => ({ allOf: [variant, { anyOf }] }));
+  return both;
 }
 
-/** One object that allows what each of `variants` does. */
-function unite(variants: readonly Keywords[]): Keywords {
-  const names = variants.flatMap(({ properties = {} }) => Object.keys(properties));
-  const memberOf = (name: string): Keywords => {
-    const anyOf = variants.flatMap<Keywords>(({ properties }) => properties?.[name] ?? []);
-    return anyOf.length > 1 ? { anyOf } : anyOf[0]!;
-  };
-  return {
-    properties: Object.fromEntries(names.map((name) => [name, memberOf(name)])),
-    required: names.filter((name) => variants.every(({ required }) => required?.includes(name))),
-  };
-}
-
-function mayBeObject({ type = 'object' }: Keywords): boolean {
-  return type.includes('object');
+function joinProperties(schemas: readonly Keywords[], joint: 'anyOf' | 'allOf'): Record<string, Keywords> {
+  const members = new Map<string, Keywords[]>();
+  for (const [name, member] of schemas.flatMap(({ properties }) => Object.entries(properties ?? {}))) {
+    members.set(name, [...(members.get(name) ?? []), member]);
+  }
+  return Object.fromEntries([...members].map(([name, all]) => [name, all.length > 1 ? { [joint]: all } : all[0]!]));
 }
 
 /** `schema` with `keywords` told to the model in its description. */
@@ -102,3 +106,6 @@ function noting({ description, ...schema }: Keywords, keywords: object): Keyword
   const words = [description, Object.keys(keywords).length > 0 && JSON.stringify(keywords)].filter(Boolean).join('\n');
   return words ? { ...schema, description: words } : schema;
 }
+
+const mayBeObject = ({ type = 'object' }: Keywords): boolean => type.includes('object');
+const isPrimitive = (value: unknown): boolean => value !== Object(value);

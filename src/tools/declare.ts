@@ -38,7 +38,7 @@ export function declare(tool: RunTool): object {
 }
 
 function declarationOf(tool: Tool): object {
-  const { name, type, input = { properties: {} }, input_schema = toJsonSchema(input) } = tool;
+  const { name, type, input = { type: 'object', properties: {} }, input_schema = toJsonSchema(input) } = tool;
   if (!isString(name) || !/^[\w-]{1,64}$/.test(name)) throw new Error('a name is 1 to 64 letters, digits, _ or -');
   if (!isObject(input_schema)) throw new Error('its input gives no JSON Schema, so add input_schema');
   const schema = toInputSchema(input_schema);

@@ -1,26 +1,58 @@
-import { isObject, type ContentBlock, type ToolResultBlock } from '../protocol/messages.js';
+import { messageOf } from '../protocol/errors.js';
+import { isObject, isString, type ContentBlock, type ToolResultBlock } from '../protocol/messages.js';
 
-/** Each block that a result may hold, with a field that tells it from data that happens to have a `type`. */
-const TELLING_FIELD: Readonly<Record<string, string>> = {
-  text: 'text',
-  image: 'source',
-  document: 'source',
-  search_result: 'source',
-  tool_reference: 'tool_name',
-  browser_state: 'type',
-};
-
-/** What a tool returned as the content of its result. Blank text, which the API refuses, is left out. */
-export function toContent(value: unknown): Pick<ToolResultBlock, 'content'> {
-  if (Array.isArray(value) && value.length > 0 && value.every(isBlock)) {
-    const content = value.filter((block) => block.type !== 'text' || block.text.trim());
-    return content.length > 0 ? { content } : {};
-  }
-  const content = typeof value === 'string' ? value : (JSON.stringify(value) as string | undefined);
-  return content?.trim() ? { content } : {};
+/** What a tool returned or reported, ready for `toContent` and for an event. */
+export interface Output {
+  /** Plain JSON. Words that say so stand in for what JSON cannot hold. */
+  readonly plain: unknown;
+  /** The text for a model. */
+  readonly text: string;
 }
 
+/** A snapshot of `value`. It never throws, since the tool has done its work whatever it returned. */
+export function toOutput(value: unknown): Output {
+  if (isString(value)) return { plain: value, text: value };
+  if (value === undefined) return { plain: null, text: '' };
+  try {
+    const text = JSON.stringify(value, replace) as string | undefined;
+    return text ? { plain: JSON.parse(text), text } : toOutput(unsendable(typeof value));
+  } catch (thrown) {
+    return toOutput(unsendable(messageOf(thrown).split('\n')[0]!));
+  }
+}
+
+/** An output as the content of a result. Blank text, which the API refuses, is left out. */
+export function toContent({ plain, text }: Output): Pick<ToolResultBlock, 'content'> {
+  if (Array.isArray(plain) && plain.length > 0 && plain.every(isBlock)) {
+    const content = plain.filter((block) => block.type !== 'text' || block.text.trim());
+    return content.length > 0 ? { content } : {};
+  }
+  return text.trim() ? { content: text } : {};
+}
+
+/** Stands in for what `JSON.stringify` would refuse, or would turn into `null` or `{}`. */
+function replace(_key: string, value: unknown): unknown {
+  if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) return String(value);
+  if (!isObject(value)) return value;
+  // Unlike `instanceof`, the tag also knows values of another realm.
+  const tag = Object.prototype.toString.call(value).slice(8, -1);
+  if (tag === 'Map' || tag === 'Set') return [...(value as unknown as Iterable<unknown>)];
+  // An error's other fields may hold a whole request, credentials included.
+  if (tag === 'Error') return { name: value.name, message: value.message, code: value.code };
+  if (Object.keys(value).length > 0) return value;
+  // An instance with no fields to show, such as a Response, keeps its data out of reach.
+  const className = tag === 'Object' ? (value.constructor?.name ?? tag) : tag;
+  return className === 'Object' ? value : unsendable(className);
+}
+
+const unsendable = (what: string): string => `[The tool ran, but this value cannot be sent as JSON: ${what}]`;
+
+/** Whether `value` is a block that a result may hold, and not data that happens to have a `type`. */
 function isBlock(value: unknown): value is ContentBlock {
-  const field = isObject(value) && TELLING_FIELD[value.type as string];
-  return Boolean(field && value[field] !== undefined);
+  if (!isObject(value)) return false;
+  const { type, source, text, tool_name } = value;
+  if (type === 'image' || type === 'document') return isObject(source) && isString(source.data ?? '');
+  if (type === 'search_result') return isString(source);
+  if (type === 'tool_reference') return isString(tool_name);
+  return type === 'text' ? isString(text) : type === 'browser_state';
 }

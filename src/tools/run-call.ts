@@ -26,8 +26,8 @@ import type { ClaudeEvent, ToolCall } from '../protocol/events.js';
 import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
 import { resultFor } from '../state/history.js';
 import { validate } from './json-schema.js';
-import { toContent } from './result.js';
-import { describe, type Schema, type Validation } from './schema.js';
+import { toContent, toOutput } from './result.js';
+import { explain, type Schema, type Validation } from './schema.js';
 import type { RunTool, Tool, ToolContext } from './tool.js';
 
 /** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. */
@@ -60,7 +60,7 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
     // A copy, so that a tool that changes its input cannot change the history.
     return (valuesOf(() => validate(schema, JSON.parse(JSON.stringify(block.input)))) as Observable<Validation>).pipe(
       switchMap((checked) => {
-        if (checked.issues) return failCall(block, `Invalid input: ${checked.issues.map(describe).join('; ')}`);
+        if (checked.issues) return failCall(block, `Invalid input: ${explain(checked.issues)}`);
         return verdict$.pipe(concatMap((verdict) => act(verdict, checked.value)));
       }),
       catchError((thrown: unknown) => failCall(block, messageOf(thrown).trim() || 'The tool failed.')),
@@ -86,14 +86,15 @@ function toolEnd(block: ToolUseBlock, fields: Pick<ToolResultBlock, 'content' | 
 
 function report(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent> {
   return valuesOf(run).pipe(
+    map(toOutput),
     connect((value$) => {
-      const result$ = value$.pipe(last(null, undefined));
+      const result$ = value$.pipe(last(null, toOutput(undefined)));
       // Only completion marks a value as the last. Waiting for the next one would make progress stale, so a value
       // counts as progress unless the tool completes in the same tick.
       const progress$ = value$.pipe(
         delayWhen(() => merge(value$, timer(0))),
         takeUntil(result$),
-        map((progress): ClaudeEvent => ({ type: 'tool_progress', id: block.id, progress })),
+        map(({ plain }): ClaudeEvent => ({ type: 'tool_progress', id: block.id, progress: plain })),
       );
       return merge(progress$, result$.pipe(map((result) => toolEnd(block, toContent(result)))));
     }),

@@ -1,7 +1,7 @@
 import { defer, EMPTY, from, map, type Observable } from 'rxjs';
 import { inOrder, queueMap } from '../flow/in-order.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import type { ToolUseBlock } from '../protocol/messages.js';
+import { isObject, tryParse, type ToolUseBlock } from '../protocol/messages.js';
 import { mayHaveRun, openCalls, UNKNOWN_OUTCOME, type State } from '../state/state.js';
 import { failCall, runCall, type Approve } from './run-call.js';
 import type { RunTool } from './tool.js';
@@ -31,7 +31,7 @@ export function runCalls(
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool) return failCall(call, `There is no tool named ${call.name}.`);
     if (!Object.hasOwn(invalidInputs, call.id)) return runCall(call, tool, approve);
-    return failCall(call, `The input is not a JSON object: ${invalidInputs[call.id]!.slice(0, 500)}`);
+    return failCall(call, whyInvalid(invalidInputs[call.id]!));
   };
 
   /** The calls of one toolset run in order. A failure skips the rest, and a call that is put off holds them back. */
@@ -52,6 +52,12 @@ export function runCalls(
 
   // A handler may answer an approval at once. The call's next event must not overtake the one being delivered.
   return from(sequences(openCalls(state))).pipe(queueMap(inSequence, concurrency), inOrder());
+}
+
+/** A JSON object is invalid only for a number that would change. Its text is not quoted: it may be rounded already. */
+function whyInvalid(input: string): string {
+  if (isObject(tryParse(input))) return 'The input has a number that cannot be read exactly. Send it as a string.';
+  return `The input is not a JSON object: ${input.slice(0, 500)}`;
 }
 
 /** The calls of each toolset together, and each other call alone. */

@@ -49,8 +49,26 @@ export function resolve(root: Keywords, ref: string): Keywords | undefined {
   return start === '#' ? steps.reduce(enter, root) : undefined;
 }
 
-/** An issue in words, led by its path. */
-export function describe({ path = [], message }: Issue): string {
-  const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));
-  return keys.length > 0 ? `${keys.join('.')}: ${message}` : message;
+/** A JSON Schema's `pattern` as a regular expression, unless it is written in another dialect. */
+export function toRegExp(pattern: string): RegExp | undefined {
+  // The standard asks for Unicode mode, which refuses needless escapes that are common, such as `\_`.
+  for (const flags of ['u', '']) {
+    try {
+      return new RegExp(pattern, flags);
+    } catch {
+      continue;
+    }
+  }
+  return undefined;
+}
+
+const MAX_ISSUES = 20;
+
+/** The first issues in words, each led by its path. */
+export function explain(issues: readonly Issue[]): string {
+  const describe = ({ path = [], message }: Issue): string => {
+    const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));
+    return `${keys.join('.') || '(root)'}: ${message}`;
+  };
+  return issues.slice(0, MAX_ISSUES).map(describe).join('; ');
 }

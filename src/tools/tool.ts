@@ -1,7 +1,5 @@
 import type { Schema } from './schema.js';
 
-export { declare } from './declare.js';
-
 /** What a tool and an approval get beside the call. */
 export interface ToolContext {
   /** Aborts when the run is abandoned. */

@@ -1,0 +1,101 @@
+import { Validator } from '@cfworker/json-schema';
+import fc from 'fast-check';
+import { whyUncheckable } from '../../src/tools/inspect-schema.js';
+import { validate } from '../../src/tools/json-schema.js';
+import { explain } from '../../src/tools/schema.js';
+import { hasFormat } from '../../src/tools/string-formats.js';
+
+const key = fc.constantFrom('a', 'b', 'ab');
+const count = fc.nat(3);
+const { value, schema } = fc.letrec((tie) => {
+  const some = fc.array(tie('schema'), { minLength: 1, maxLength: 3 });
+  const each = (names, rule) => names.split(' ').map((name) => rule.map((it) => ({ [name]: it })));
+  const plain = fc.oneof(
+    ...each('type', fc.constantFrom('object', 'array', 'string', 'number', 'integer', 'null', ['boolean', 'string'])),
+    ...each('minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength', count),
+    ...each('minItems maxItems minProperties maxProperties', count),
+    ...each('multipleOf', fc.constantFrom(2, 0.5)),
+    ...each('uniqueItems', fc.boolean()),
+    ...each('pattern', fc.constantFrom('^a', 'b$', '^.$')),
+    ...each('required', fc.uniqueArray(key)),
+    ...each('const', tie('value')),
+    ...each('enum', fc.array(tie('value'), { minLength: 1, maxLength: 3 })),
+  );
+  const nested = fc.oneof(
+    ...each('items additionalProperties propertyNames not contains', tie('schema')),
+    ...each('anyOf oneOf allOf prefixItems', some),
+    ...each('properties patternProperties', fc.dictionary(key, tie('schema'), { noNullPrototype: true })),
+    fc.record({ if: tie('schema'), then: tie('schema'), else: tie('schema') }),
+  );
+  const joined = (part) => fc.array(part, { minLength: 1, maxLength: 3 }).map((parts) => Object.assign({}, ...parts));
+  return {
+    value: fc.oneof(
+      { maxDepth: 2 },
+      fc.constantFrom(null, true, 0, 1, 2, 1.5, -1, '', 'a', 'ab', '😀'),
+      // The reference takes [] and {} for equal.
+      fc.array(tie('value'), { minLength: 1, maxLength: 3 }),
+      fc.dictionary(key, tie('value'), { noNullPrototype: true }),
+    ),
+    schema: fc.oneof({ maxDepth: 2 }, joined(plain), joined(fc.oneof(plain, nested)), joined(nested), fc.boolean()),
+  };
+});
+
+it('agrees with another validator on random schemas and values', () =>
+  fc.assert(
+    fc.property(schema, value, (part, each) => {
+      const root = { $ref: '#/$defs/it', $defs: { it: part } };
+      expect(whyUncheckable(root)).toBeUndefined();
+      expect(!validate(root, each).issues).toBe(new Validator(structuredClone(root), '2020-12').validate(each).valid);
+    }),
+    { seed: 10, numRuns: 4000 },
+  ));
+
+it.each([
+  ['cents', { multipleOf: 0.01 }, 0.07, 0.075],
+  ['a large multiple', { multipleOf: 2 }, 9007199254740990, 9007199254740991],
+  ['a pattern with a needless escape', { pattern: '^\\_' }, '_', 'a'],
+  ['a tuple of draft 7', { items: [{ type: 'string' }], additionalItems: false }, ['a'], ['a', 1]],
+  ['a count of matches', { contains: { const: 1 }, minContains: 2, maxContains: 2 }, [1, 0, 1], [1, 1, 1]],
+  [
+    'equal objects in another order',
+    { uniqueItems: true },
+    [{}, []],
+    [
+      { a: 1, b: 2 },
+      { b: 2, a: 1 },
+    ],
+  ],
+  ['nullable, as OpenAPI writes it', { type: 'string', nullable: true }, null, 1],
+])('checks %s', (_, rules, valid, invalid) => {
+  expect(validate(rules, valid)).toEqual({ value: valid });
+  expect(validate(rules, invalid).issues).toHaveLength(1);
+});
+
+it('names the path inside each variant of a union', () => {
+  const rules = { items: { anyOf: [{ type: 'null' }, { properties: { age: { minimum: 0 } } }] } };
+  expect(explain(validate(rules, [{ age: -1 }]).issues)).toContain('0.age: expected minimum 0');
+});
+
+it('checks a deep value of a recursive union once, whatever the order of its keys', () => {
+  const node = (kind) => ({ properties: { kind: { const: kind }, next: { $ref: '#' } } });
+  const nest = (leaf) => Array.from({ length: 60 }).reduce((next) => ({ next, kind: 'c' }), leaf);
+  const rules = { oneOf: ['a', 'b', 'c'].map(node) };
+  expect(validate(rules, nest({ kind: 'a' })).issues).toBeUndefined();
+  expect(validate(rules, nest({ kind: 'd' })).issues).toHaveLength(1);
+});
+
+it.each([
+  ['date', '2028-02-29', '2027-02-29'],
+  ['date', '2027-01-01', '2027-1-1'],
+  ['time', '23:59:59.5+01:00', '24:00:00Z'],
+  ['date-time', '2027-01-01T00:00:00Z', '2027-01-01T00:00:00'],
+  ['duration', 'P1DT2H', 'P1DT'],
+  ['email', 'a.b+c@example.org', 'a@b@example.org'],
+  ['hostname', 'a-b.example', '-a.example'],
+  ['uri', 'urn:isbn:1', 'example.org/a'],
+  ['ipv4', '10.0.0.255', '10.0.0.256'],
+  ['ipv6', '::ffff:10.0.0.1', '1::2::3'],
+  ['uuid', '123e4567-e89b-12d3-a456-426614174000', '123e4567'],
+])('knows the format %s: %s, and not %s', (format, valid, invalid) =>
+  expect([hasFormat(format, valid), hasFormat(format, invalid)]).toEqual([true, false]),
+);
