@@ -1,5 +1,9 @@
 import { Observable } from 'rxjs';
-import { ClaudeError } from '../protocol/errors.js';
+import { ClaudeError, messageOf } from '../protocol/errors.js';
+import { isObject, isString } from '../protocol/messages.js';
+import { declare } from './declare.js';
+import { whyMalformed } from './inspect-schema.js';
+import { fromMcpResult } from './mcp-result.js';
 import type { Tool } from './tool.js';
 
 interface McpTool {
@@ -8,25 +12,14 @@ interface McpTool {
   readonly inputSchema: Readonly<Record<string, unknown>>;
 }
 
-interface McpContent {
-  readonly type: string;
-  readonly text?: string;
-  readonly data?: string;
-  readonly blob?: string;
-  readonly mimeType?: string;
-  readonly uri?: string;
-  readonly resource?: Omit<McpContent, 'type'>;
+interface Page {
+  readonly tools: readonly McpTool[];
+  readonly nextCursor?: string;
 }
 
-interface McpResult {
-  readonly content?: readonly McpContent[];
-  readonly structuredContent?: unknown;
-  readonly isError?: boolean;
-}
-
-/** The part of a connected `Client` of `@modelcontextprotocol/sdk` that is used here. */
+/** The part of a connected `Client` that is used here: of `@modelcontextprotocol/sdk` 1, or of `…/client` 2. */
 export interface McpClient {
-  listTools(params: { cursor?: string }): Promise<{ tools: readonly McpTool[]; nextCursor?: string }>;
+  listTools(params: { cursor?: string }): Promise<Page>;
   callTool(
     params: { name: string; arguments: Record<string, unknown> },
     resultSchema: undefined,
@@ -34,60 +27,128 @@ export interface McpClient {
   ): Promise<object>;
 }
 
+interface McpOptions {
+  /** Told of each tool that is left out, and why. Default: a line through `console.warn`. */
+  readonly onSkip?: (error: ClaudeError) => void;
+}
+
+/** The clients give up after 60 s unless told otherwise. This is the longest that a timer can wait: 24 days. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+
 /**
- * All the tools of a connected MCP client, from every page of its list. Their progress is reported, and abandoning a
- * run cancels them on the server. A name that the API would refuse is respelled.
+ * The tools of a connected MCP client, from every page of its list. Their progress is reported, and abandoning a run
+ * cancels them on the server. A name that the API would refuse is respelled, and a tool whose schema it would refuse
+ * is left out and reported.
  */
-export async function mcpTools(client: McpClient): Promise<Tool[]> {
+export async function mcpTools(client: McpClient, { onSkip = warn }: McpOptions = {}): Promise<Tool[]> {
   const tools = new Map<string, Tool>();
-  const visited = new Set<string | undefined>();
-  let cursor: string | undefined;
-  do {
-    if (visited.has(cursor)) throw new ClaudeError('protocol', 'The MCP server lists the same page of tools twice');
-    visited.add(cursor);
-    const page = await client.listTools(cursor ? { cursor } : {});
-    for (const tool of page.tools) {
-      const spelled = tool.name.replace(/[^\w-]/g, '_').slice(0, 64);
-      const name = tools.has(spelled) ? `${spelled.slice(0, 56)}_${tools.size}` : spelled;
-      tools.set(name, toTool(client, tool, name));
+  for (const listed of await listAll(client)) {
+    try {
+      const tool = toTool(client, listed, tools);
+      tools.set(tool.name, tool);
+    } catch (thrown) {
+      // These words are the server's, and may reach a terminal.
+      const message = `An MCP tool is left out. ${messageOf(thrown)}`.replace(/\p{Cc}/gu, ' ');
+      onSkip(new ClaudeError('config', message));
     }
-    cursor = page.nextCursor;
-  } while (cursor);
+  }
   return [...tools.values()];
 }
 
-function toTool(client: McpClient, { name, description, inputSchema }: McpTool, apiName: string): Tool {
-  return {
-    name: apiName,
-    description,
-    input: inputSchema,
+const warn = ({ message }: ClaudeError): void => console.warn(message);
+
+async function listAll(client: McpClient): Promise<unknown[]> {
+  const pages = new Map<string | undefined, Page>();
+  let cursor: string | undefined;
+  do {
+    if (pages.has(cursor)) throw new ClaudeError('protocol', 'The MCP server lists the same page of tools twice');
+    const page = await listPage(client, cursor ? { cursor } : {});
+    pages.set(cursor, page);
+    cursor = page.nextCursor;
+  } while (cursor);
+  return [...pages.values()].flatMap(({ tools }) => tools);
+}
+
+/** Both clients refuse a whole list for one malformed tool. Their `request` can fetch it unchecked. */
+async function listPage(client: McpClient, params: { cursor?: string }): Promise<Page> {
+  try {
+    return await client.listTools(params);
+  } catch (refusal) {
+    const { request } = client as { request?: (message: object, schema: object) => Promise<Page> };
+    const page = await request?.call(client, { method: 'tools/list', params }, ANY_RESULT);
+    if (!page || !Array.isArray(page.tools)) throw refusal;
+    return page;
+  }
+}
+
+/** A schema that takes everything: as client 1 reads one, and as client 2 does. */
+const ANY_RESULT = {
+  safeParse: (data: unknown) => ({ success: true, data }),
+  '~standard': { version: 1, vendor: 'claude-rx', validate: (value: unknown) => ({ value }) },
+};
+
+/** Throws if the tool cannot be declared. */
+function toTool(client: McpClient, listed: unknown, taken: ReadonlyMap<string, Tool>): Tool {
+  const { name, description, inputSchema = {} } = isObject(listed) ? listed : ({} as Record<string, unknown>);
+  if (!isString(name)) throw new Error('It has no name');
+  const flaw = isObject(inputSchema) ? whyMalformed(inputSchema) : 'its schema is not an object';
+  if (flaw) throw new Error(`The tool ${name} cannot be used: ${flaw}`);
+  const definition = { name, inputSchema: { type: 'object', ...(inputSchema as object) } };
+  const tool: Tool = {
+    name: freeName(name, taken),
+    description: isString(description) ? description : undefined,
+    input: definition.inputSchema,
     run: (input: Record<string, unknown>, { signal }) =>
       new Observable((subscriber) => {
-        const onprogress = (progress: unknown): void => subscriber.next(progress);
-        client
-          .callTool({ name, arguments: input }, undefined, { signal, onprogress, resetTimeoutOnProgress: true })
+        call(client, definition, input, { signal, onprogress: (progress) => subscriber.next(progress) })
           .then((result) => {
-            subscriber.next(toResult(result));
+            subscriber.next(fromMcpResult(result));
             subscriber.complete();
           })
           .catch((error: unknown) => subscriber.error(error));
       }),
   };
+  declare(tool);
+  return tool;
 }
 
-function toResult({ content = [], structuredContent, isError }: McpResult): unknown {
-  if (isError) throw new Error(content.map(({ text }) => text ?? '').join('\n'));
-  return content.length > 0 ? content.map(toBlock) : structuredContent;
+function freeName(name: string, taken: ReadonlyMap<string, Tool>): string {
+  const spelled = name.replace(/[^\w-]/g, '_').slice(0, 64);
+  let free = spelled;
+  for (let number = taken.size; taken.has(free); number++) free = `${spelled.slice(0, 56)}_${number}`;
+  return free;
 }
 
-function toBlock(item: McpContent): object {
-  const { text, data, blob = data, mimeType = '', uri } = item.resource ?? item;
-  if (text !== undefined) return { type: 'text', text };
-  const source = { type: 'base64', media_type: mimeType, data: blob };
-  if (blob && /^image\/(jpeg|png|gif|webp)$/.test(mimeType)) return { type: 'image', source };
-  if (blob && mimeType === 'application/pdf') return { type: 'document', source };
-  return {
-    type: 'text',
-    text: blob ? `[${mimeType || item.type} content, which cannot be shown] ${uri ?? ''}` : JSON.stringify(item),
+/**
+ * The server's answer to a call. Both clients check it against the tool's output schema, and would throw after the
+ * tool has done its work. Client 2 is given a definition without that schema; client 1 shows us the answer first.
+ */
+async function call(
+  client: McpClient,
+  toolDefinition: McpTool,
+  input: Record<string, unknown>,
+  listeners: { readonly signal: AbortSignal; readonly onprogress: (progress: unknown) => void },
+): Promise<unknown> {
+  let answer: unknown;
+  const safeParse = (data: unknown): unknown => {
+    answer = data;
+    return ANY_RESULT.safeParse(data);
   };
+  const options = { ...listeners, timeout: NO_TIMEOUT, resetTimeoutOnProgress: true };
+  // Client 1 reads the second argument as the result's schema, and client 2 as the options. This one is both, so
+  // that a wrapped client need not be told apart.
+  const second = { ...options, toolDefinition, safeParse } as never;
+  try {
+    return await client.callTool({ name: toolDefinition.name, arguments: input }, second, options);
+  } catch (thrown) {
+    return answer ?? asResult(thrown);
+  }
+}
+
+function asResult(thrown: unknown): object {
+  const { code, data } = isObject(thrown) ? thrown : ({} as Record<string, unknown>);
+  const say = (text: string): object[] => [{ type: 'text', text }];
+  if (code === 'INVALID_RESULT')
+    return { content: say(`The tool ran, but its result cannot be read: ${messageOf(thrown)}`) };
+  return { isError: true, content: say(messageOf(thrown)), structuredContent: data };
 }
