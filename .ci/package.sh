@@ -43,3 +43,6 @@ node extract-examples.mjs "$root/README.md" "$root"/docs/*.md
 npx tsc
 "$user_node" node_modules/.bin/jest --testMatch '**/compiled/**/*.test.cjs'
 "$user_node" node_modules/.bin/vitest run --globals examples/ --exclude '**/*.cts' --exclude 'compiled/**'
+
+echo '-- In other runtimes'
+bash "$root/.ci/runtimes/run.sh" "$tarball"
