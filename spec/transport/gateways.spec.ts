@@ -76,3 +76,9 @@ it('sends any mix of backslashes and surrogates as its well-formed text', () => 
   };
   fc.assert(fc.property(texts, holds), { seed: 1, numRuns: 500 });
 });
+
+it('leaves the query out when a runtime quotes the URL', async () => {
+  const fetch = (url) => Promise.reject(new TypeError(`error sending request for url (${url})`));
+  const { message } = await failure({ fetch, baseUrl: 'http://gateway.test/?token=hunter2' });
+  expect(message).toMatch(/for url \(http:\/\/gateway.test\/v1\/messages\)$/);
+});

@@ -33,7 +33,8 @@ export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body
   // `fetch` hides the reason in `cause`, and a proxy's one deeper.
   const reason = causeOf(causeOf(thrown));
   const code = isObject(reason) && typeof reason.code === 'string' ? reason.code : undefined;
-  const why = messageOf(reason).trim() || code || messageOf(thrown);
+  // Some runtimes quote the URL, whose query may hold a credential.
+  const why = (messageOf(reason).trim() || code || messageOf(thrown)).replaceAll(url.search, '');
   if (phase === 'body') return new ClaudeError('truncated', `The reply was cut off: ${why}`, { code, retryable: true });
   const unreached = `Cannot reach ${url.origin}${url.pathname}`;
   // undici gives the status of a refused tunnel in no other way.

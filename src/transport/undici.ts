@@ -84,10 +84,15 @@ function sendOver(lend: (origin: string) => Lease): Send {
 }
 
 /** undici asks for the next piece once the socket has taken the last. */
-function* pieces(body: string, onProgress: () => void): Generator<Uint8Array> {
-  const bytes = Buffer.from(body);
-  for (let at = 0; at < bytes.length; at += PIECE_SIZE) {
-    yield bytes.subarray(at, at + PIECE_SIZE);
+async function* pieces(body: string, onProgress: () => void): AsyncGenerator<Uint8Array> {
+  const encoder = new TextEncoder();
+  for (let rest = body; rest; ) {
+    const piece = new Uint8Array(PIECE_SIZE);
+    const { read, written } = encoder.encodeInto(rest, piece);
+    rest = rest.slice(read);
+    yield piece.subarray(0, written);
     onProgress();
+    // Lets an early refusal be read, before a write to the closed socket fails and hides it.
+    await new Promise((resolve) => setImmediate(resolve));
   }
 }
