@@ -20,16 +20,17 @@ export function createTransport(options: TransportOptions = {}): Transport {
     throw new ClaudeError('config', 'Anyone can read a key in a browser: use a relay, or set dangerouslyAllowBrowser');
   }
   const optIn = dangerouslyAllowBrowser && { 'anthropic-dangerous-direct-browser-access': 'true' };
-  return transportOver(sendByFetch(options), { ...options, headers: { ...optIn, ...headers } });
-}
-
-/** Sends with `options.fetch`, or else the global one. */
-export function sendByFetch(options: TransportOptions): Send {
-  return (url, request) => fetchParts(url, request, options.fetch);
+  const send: Send = (url, request) => fetchParts(url, request, options.fetch);
+  return transportOver(send, { ...options, headers: { ...optIn, ...headers } });
 }
 
 /** Fetches on subscription, and aborts on unsubscription. Follows no redirect, so no credential can travel on. */
-export function fetchParts(url: URL, init: RequestInit, send: typeof fetch = fetch): Observable<ResponsePart> {
+export function fetchParts(
+  url: URL,
+  init: RequestInit,
+  send: typeof fetch = fetch,
+  toError: typeof networkError = networkError,
+): Observable<ResponsePart> {
   return new Observable((subscriber) => {
     const controller = new AbortController();
     let phase: 'request' | 'body' = 'request';
@@ -43,7 +44,7 @@ export function fetchParts(url: URL, init: RequestInit, send: typeof fetch = fet
       await response.body?.pipeTo(sink, { signal: controller.signal });
       subscriber.complete();
     };
-    pump().catch((error: unknown) => subscriber.error(networkError(error, url, phase)));
+    pump().catch((error: unknown) => subscriber.error(toError(error, url, phase)));
     return () => controller.abort();
   });
 }

@@ -9,8 +9,6 @@ export interface Head {
 
 /** The codes and types, of the API and of gateways, for a limit that no wait lifts. */
 const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
-/** Node's codes for a failure of TLS or of an option. Other runtimes have only the word. */
-const LASTING = /CERT|SSL|TLS|VERIFY|INVALID_(ARG|CA|PURPOSE)|NOT_SUPPORTED/;
 
 /** The error for a response that holds no reply: in the API's words if it has any, else in one short line. */
 export function httpError(head: Head, body: string): ClaudeError {
@@ -36,22 +34,16 @@ export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body
   // Some runtimes quote the URL, whose query may hold a credential.
   const why = (messageOf(reason).trim() || code || messageOf(thrown)).replaceAll(url.search, '');
   if (phase === 'body') return new ClaudeError('truncated', `The reply was cut off: ${why}`, { code, retryable: true });
-  const unreached = `Cannot reach ${url.origin}${url.pathname}`;
-  // undici gives the status of a refused tunnel in no other way.
-  const status = Number(/^Proxy response \((\d+)/.exec(why)?.[1]);
-  if (status) {
-    const facts = { code, status, retryable: mayPass(status) };
-    return new ClaudeError('connection', `${unreached}: the proxy answered HTTP ${status}`, facts);
-  }
-  const retryable = !LASTING.test(code ?? '') && !why.includes('certificate');
-  return new ClaudeError('connection', `${unreached}: ${why}`, { code, retryable });
+  const retryable = !why.includes('certificate');
+  return new ClaudeError('connection', `Cannot reach ${url.origin}${url.pathname}: ${why}`, { code, retryable });
 }
 
 function causeOf(thrown: unknown): unknown {
   return isObject(thrown) && isObject(thrown.cause) ? thrown.cause : thrown;
 }
 
-function mayPass(status: number): boolean {
+/** Whether a failure with this status can be over by the next attempt. */
+export function mayPass(status: number): boolean {
   return [408, 409, 429].includes(status) || status >= 500;
 }
 

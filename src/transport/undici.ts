@@ -5,8 +5,8 @@ import { ClaudeError } from '../protocol/errors.js';
 import { connections, type Lease } from './connections.js';
 import { httpUrl } from './endpoint.js';
 import { transportOver, type Send } from './exchange.js';
-import { sendByFetch } from './fetch.js';
-import { networkError } from './http-error.js';
+import { fetchParts } from './fetch.js';
+import { nodeError } from './node-error.js';
 import type { Transport, TransportOptions } from './options.js';
 
 /** A longer body goes out in pieces of this size. A shorter one fits the system's buffer, so it shows no progress. */
@@ -28,7 +28,8 @@ export function sendFromNode(options: TransportOptions): Send {
     throw new ClaudeError('config', 'Give only one of the dispatcher, fetch and proxy options');
   }
   // undici reads the environment, for which Deno would need a permission of its own.
-  if (fetch || ('Deno' in globalThis && !dispatcher && !proxy)) return sendByFetch(options);
+  const overFetch = fetch || ('Deno' in globalThis && !dispatcher && !proxy);
+  if (overFetch) return (url, request) => fetchParts(url, request, fetch, nodeError);
   const lend = dispatcher
     ? () => borrow(dispatcher as Dispatcher)
     : connections(proxy ? httpUrl(proxy, 'proxy') : undefined);
@@ -63,7 +64,7 @@ function sendOver(lend: (origin: string) => Lease): Send {
           bodyTimeout: 0,
         });
         // The error listener stays on for good: a body that is destroyed without one is an uncaught exception.
-        response.body.on('error', (error) => subscriber.error(networkError(error, url, 'body')));
+        response.body.on('error', (error) => subscriber.error(nodeError(error, url, 'body')));
         const received = Object.entries(response.headers).map(([name, value]) => [name, String(value)] as const);
         subscriber.next({ status: response.statusCode, headers: Object.fromEntries(received) });
         response.body.on('data', (chunk: Uint8Array) => subscriber.next(chunk));
@@ -78,7 +79,7 @@ function sendOver(lend: (origin: string) => Lease): Send {
           subscriber.complete();
         });
       };
-      post().catch((error: unknown) => subscriber.error(networkError(error, url, 'request')));
+      post().catch((error: unknown) => subscriber.error(nodeError(error, url, 'request')));
       return lease.close;
     });
 }
@@ -86,7 +87,7 @@ function sendOver(lend: (origin: string) => Lease): Send {
 /** undici asks for the next piece once the socket has taken the last. */
 async function* pieces(body: string, onProgress: () => void): AsyncGenerator<Uint8Array> {
   const encoder = new TextEncoder();
-  for (let rest = body; rest; ) {
+  for (let rest = body; rest;) {
     const piece = new Uint8Array(PIECE_SIZE);
     const { read, written } = encoder.encodeInto(rest, piece);
     rest = rest.slice(read);
