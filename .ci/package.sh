@@ -25,6 +25,9 @@ try_installed() {
   "$bin/claude-rx" --version
 }
 
+echo '-- In other runtimes'
+bash "$root/.ci/runtimes/run.sh" "$tarball"
+
 echo '-- From a git URL'
 mkdir "$scratch/git" && cd "$scratch/git"
 cp "$root"/.ci/consumer/{imports.mjs,requires.cjs} .
@@ -43,6 +46,3 @@ node extract-examples.mjs "$root/README.md" "$root"/docs/*.md
 npx tsc
 "$user_node" node_modules/.bin/jest --testMatch '**/compiled/**/*.test.cjs'
 "$user_node" node_modules/.bin/vitest run --globals examples/ --exclude '**/*.cts' --exclude 'compiled/**'
-
-echo '-- In other runtimes'
-bash "$root/.ci/runtimes/run.sh" "$tarball"

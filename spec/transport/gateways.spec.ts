@@ -82,3 +82,32 @@ it('leaves the query out when a runtime quotes the URL', async () => {
   const { message } = await failure({ fetch, baseUrl: 'http://gateway.test/?token=hunter2' });
   expect(message).toMatch(/for url \(http:\/\/gateway.test\/v1\/messages\)$/);
 });
+
+describe('the cause that a gateway wraps in metadata.raw', () => {
+  const details = { error_code: 'media_processing_failed', paths: ['messages.0.content.1'] };
+  const cause = { type: 'error', error: { type: 'invalid_request_error', message: 'Bad image', details } };
+  const wrap = (raw) => ({ type: 'gateway_error', message: 'Provider returned error', metadata: { raw } });
+  const message = 'Bad image (Provider returned error)';
+  const facts = { message, type: 'invalid_request_error', code: details.error_code, paths: details.paths };
+
+  it.each([
+    ['JSON text', failing(400, wrap(JSON.stringify(cause))), facts],
+    ['an object', failing(400, wrap(cause)), facts],
+    ['a part of an event', [{ type: 'error', error: wrap(JSON.stringify(cause)) }], facts],
+    ['plain words', failing(400, wrap('Bad image')), { message, type: 'gateway_error' }],
+    [
+      'JSON of another shape',
+      failing(400, wrap('{"detail":"No"}')),
+      { message: '{"detail":"No"} (Provider returned error)' },
+    ],
+    ['a quote of the key', failing(400, wrap('sk-ant-dummy-key')), { message: '[redacted] (Provider returned error)' }],
+  ])('is shown when it is %s', async (_, turn, expected) => {
+    const server = await serve([turn]);
+    expect(await failure({ baseUrl: server.url, apiKey: 'sk-ant-dummy-key' })).toMatchObject(expected);
+  });
+
+  it.each([null, '', 7, {}])('changes nothing when it is %j', async (raw) => {
+    const server = await serve([failing(400, wrap(raw))]);
+    expect(await failure({ baseUrl: server.url })).toMatchObject({ message: 'Provider returned error' });
+  });
+});

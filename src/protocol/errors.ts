@@ -1,4 +1,4 @@
-import { isObject, isString, type Message } from './messages.js';
+import { isObject, isString, tryParse, type Message } from './messages.js';
 
 /** What went wrong. `unknown` is an exception of other code that `errorsAsEvents` caught. */
 export type ErrorKind = 'api' | 'connection' | 'timeout' | 'truncated' | 'protocol' | 'limit' | 'config' | 'unknown';
@@ -41,8 +41,7 @@ export class ClaudeError extends Error implements ErrorJson {
 
   constructor(kind: ErrorKind, message: string, facts: Facts = {}) {
     super(message);
-    const known = Object.entries(facts).filter(([, value]) => value !== undefined);
-    Object.assign(this, { retryable: false }, Object.fromEntries(known), { kind, message });
+    Object.assign(this, { retryable: false }, known(facts), { kind, message });
   }
 
   /** One program can hold both the `import` and the `require` build, so identity of the class proves too little. */
@@ -72,8 +71,21 @@ export function limitError(what: string, option: string, limit: number): ClaudeE
   return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`);
 }
 
-/** What the `{ error }` of a response body or of an event says. Gateways also send a bare string, or `{ message }`. */
-export function apiFacts(body: unknown): Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>> {
+type ApiFacts = Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>>;
+
+/** What the `{ error }` of a response body or of an event says, led by the cause that a gateway has wrapped in it. */
+export function apiFacts(body: unknown): ApiFacts {
+  const outer = ownFacts(body);
+  const { raw } = fieldsOf(fieldsOf(fieldsOf(body).error).metadata);
+  const inner = ownFacts(isString(raw) ? tryParse(raw) : raw);
+  const cause = inner.message ?? asText(raw);
+  if (!cause) return outer;
+  const message = outer.message ? `${cause} (${outer.message})` : cause;
+  return { ...outer, ...known(inner), message };
+}
+
+/** Gateways also send a bare string, or `{ message }`. */
+function ownFacts(body: unknown): ApiFacts {
   const { error = body, request_id } = fieldsOf(body);
   const { message = error, type, details } = fieldsOf(error);
   const { error_code, paths } = fieldsOf(details);
@@ -89,6 +101,10 @@ export function apiFacts(body: unknown): Partial<Pick<ErrorJson, 'message' | 'ty
 /** Why something was thrown, whatever it is. May be empty. */
 export function messageOf(thrown: unknown): string {
   return asText(isObject(thrown) ? thrown.message : thrown) ?? '';
+}
+
+function known(facts: Facts): Facts {
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 }
 
 const fieldsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
