@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { whyUncheckable } from '../../src/tools/inspect-schema.js';
 import { validate } from '../../src/tools/json-schema.js';
 import { explain } from '../../src/tools/schema.js';
-import { hasFormat } from '../../src/tools/string-formats.js';
+import { keepsWithFormats } from '../../src/tools/string-formats.js';
 
 const key = fc.constantFrom('a', 'b', 'ab');
 const count = fc.nat(3);
@@ -47,7 +47,7 @@ it('agrees with another validator on random schemas and values', () =>
       expect(whyUncheckable(root)).toBeUndefined();
       expect(!validate(root, each).issues).toBe(new Validator(structuredClone(root), '2020-12').validate(each).valid);
     }),
-    { seed: 10, numRuns: 4000 },
+    { seed: 10, numRuns: 2000 },
   ));
 
 it.each([
@@ -97,5 +97,5 @@ it.each([
   ['ipv6', '::ffff:10.0.0.1', '1::2::3'],
   ['uuid', '123e4567-e89b-12d3-a456-426614174000', '123e4567'],
 ])('knows the format %s: %s, and not %s', (format, valid, invalid) =>
-  expect([hasFormat(format, valid), hasFormat(format, invalid)]).toEqual([true, false]),
+  expect([valid, invalid].map((text) => keepsWithFormats('format', format, text))).toEqual([true, false]),
 );

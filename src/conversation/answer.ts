@@ -7,7 +7,7 @@ import { toStrictSchema } from '../tools/adapt-schema.js';
 import { whyUncheckable } from '../tools/inspect-schema.js';
 import { validate } from '../tools/json-schema.js';
 import { explain, toJsonSchema, type Schema, type Validation } from '../tools/schema.js';
-import { hasFormat } from '../tools/string-formats.js';
+import { keepsWithFormats } from '../tools/string-formats.js';
 
 /** The `format` of a request's `output_config`. */
 type OutputFormat = { readonly type: 'json_schema'; readonly schema: Record<string, unknown> };
@@ -63,7 +63,7 @@ export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observab
   const check = (): unknown => {
     const value = tryParse(wholeText(reply));
     if (value === undefined) throw mismatch('is not JSON');
-    return validate(schema, value, hasFormat);
+    return validate(schema, value, keepsWithFormats);
   };
   return (valuesOf(check) as Observable<Validation<Value>>).pipe(
     map((checked) => {

@@ -2,7 +2,7 @@ import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { isObject, isString } from '../protocol/messages.js';
 import { toInputSchema, toStrictSchema } from './adapt-schema.js';
 import { toJsonSchema } from './schema.js';
-import type { RunTool, Tool } from './tool.js';
+import type { RunTool } from './tool.js';
 
 /** The fields of a tool that the API knows. No other leaves the process. */
 const DECLARED =
@@ -23,7 +23,7 @@ export function withTools<Request extends { readonly tools?: readonly object[] }
   const given = request.tools ?? [];
   const givenNames = namesOf(given);
   namesOf(tools);
-  for (const tool of tools) checkSpelling(tool as Tool);
+  for (const tool of tools) checkSpelling(tool);
   const ours = tools.filter(({ name }) => !givenNames.has(name)).map(declare);
   return ours.length > 0 ? { ...request, tools: [...given, ...ours] } : request;
 }
@@ -31,13 +31,13 @@ export function withTools<Request extends { readonly tools?: readonly object[] }
 /** The entry for `tool` in a request's `tools`. Throws an error of the kind `config` if the API would refuse it. */
 export function declare(tool: RunTool): object {
   try {
-    return declarationOf(tool as Tool);
+    return declarationOf(tool);
   } catch (thrown) {
     throw refusal(tool, messageOf(thrown));
   }
 }
 
-function declarationOf(tool: Tool): object {
+function declarationOf(tool: RunTool): object {
   const { name, type, input = { type: 'object', properties: {} }, input_schema = toJsonSchema(input) } = tool;
   if (!isString(name) || !/^[\w-]{1,64}$/.test(name)) throw new Error('a name is 1 to 64 letters, digits, _ or -');
   if (!isObject(input_schema)) throw new Error('its input gives no JSON Schema, so add input_schema');
@@ -49,7 +49,7 @@ function declarationOf(tool: Tool): object {
   };
 }
 
-function checkSpelling(tool: Tool): void {
+function checkSpelling(tool: RunTool): void {
   const input = !tool.input && FOREIGN_INPUT.find((field) => Object(tool[field]) === tool[field]);
   const approval = FOREIGN_APPROVAL.find((field) => tool[field]);
   const advice = [

@@ -28,7 +28,7 @@ import { resultFor } from '../state/history.js';
 import { validate } from './json-schema.js';
 import { toContent, toOutput } from './result.js';
 import { explain, type Schema, type Validation } from './schema.js';
-import type { RunTool, Tool, ToolContext } from './tool.js';
+import type { RunTool, ToolContext } from './tool.js';
 
 /** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. */
 type Verdict = boolean | 'later';
@@ -56,7 +56,7 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
     };
 
     const verdict$ = approve ? verdictOf(() => approve(call, context)) : of(true);
-    const schema = tool.input ?? ((tool as Tool).input_schema as Schema | undefined);
+    const schema = tool.input ?? (tool.input_schema as Schema | undefined);
     // A copy, so that a tool that changes its input cannot change the history.
     return (valuesOf(() => validate(schema, JSON.parse(JSON.stringify(block.input)))) as Observable<Validation>).pipe(
       switchMap((checked) => {

@@ -1,3 +1,6 @@
+import { isString } from '../protocol/messages.js';
+import { keeps } from './value-rules.js';
+
 const TIME = /^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(z|[+-]([01]\d|2[0-3]):[0-5]\d)$/i;
 const DURATION = /^P(?!$)(\d+W|(\d+Y)?(\d+M)?(\d+D)?(T(?!$)(\d+H)?(\d+M)?(\d+([.,]\d+)?S)?)?)$/;
 const LABEL = /^(?!-)[a-z\d-]{1,63}(?<!-)$/i;
@@ -17,9 +20,10 @@ const FORMATS = new Map<string, (text: string) => boolean>([
   ['uuid', (text) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)],
 ]);
 
-/** Whether `text` is of a JSON Schema's `format`. As in the standard, an unknown format is only a note. */
-export function hasFormat(format: string, text: string): boolean {
-  return FORMATS.get(format)?.(text) ?? true;
+/** `keeps`, with `format` too. As in the standard, an unknown format is only a note. */
+export function keepsWithFormats(keyword: string, rule: unknown, value: unknown): boolean {
+  if (keyword !== 'format' || !isString(value)) return keeps(keyword, rule, value);
+  return FORMATS.get(String(rule))?.(value) ?? true;
 }
 
 function isDate(text: string): boolean {

@@ -25,13 +25,15 @@ export interface Tool<Input = unknown, Context = ToolContext> extends ToolFields
   readonly [field: string]: unknown;
 }
 
-/**
- * A tool as a run sees it. Only a direct call of `run`, as in a test, may leave the `id` out. The second member admits
- * an instance of a class, which has no index signature.
- */
-export type RunTool<Input = unknown> = Tool<Input, Required<ToolContext>> | ToolFields<Input, Required<ToolContext>>;
+/** A tool as a run sees it. Only a direct call of `run`, as in a test, may leave the `id` out. */
+export type RunTool<Input = unknown> = Tool<Input, Required<ToolContext>>;
 
-/** Returns `tool`, with the type of `run`'s input inferred from its Standard Schema. */
-export function defineTool<Input = Record<string, unknown>>(tool: RunTool<Input>): Tool<Input> {
+/**
+ * Returns `tool`, with the type of `run`'s input inferred from its Standard Schema. It also takes an instance of a
+ * class, which TypeScript does not count as a `Tool` for want of an index signature.
+ */
+export function defineTool<Input = Record<string, unknown>>(
+  tool: RunTool<Input> | ToolFields<Input, Required<ToolContext>>,
+): Tool<Input> {
   return tool as Tool<Input>;
 }

@@ -1,0 +1,58 @@
+import { isObject, isString } from '../protocol/messages.js';
+import { toRegExp } from './schema.js';
+
+/**
+ * Whether `value` keeps one keyword of a JSON Schema. It keeps any that holds a schema, that is unknown, or that is
+ * for another type of value.
+ */
+export function keeps(keyword: string, rule: unknown, value: unknown): boolean {
+  if (keyword === 'type') return [rule].flat().some((type) => isOfType(type, value));
+  if (keyword === 'const') return isAmong([rule], value);
+  if (keyword === 'enum') return !Array.isArray(rule) || isAmong(rule, value);
+  if (keyword === 'pattern') return !isString(value) || matches(rule as string, value);
+  if (keyword === 'uniqueItems') return !(rule && Array.isArray(value)) || areUnique(value);
+  return typeof rule !== 'number' || keepsBound(keyword, rule, value);
+}
+
+/** Whether `text` matches `pattern`. One that cannot be read refuses nothing. */
+export function matches(pattern: string, text: string): boolean {
+  return toRegExp(pattern)?.test(text) ?? true;
+}
+
+function isOfType(type: unknown, value: unknown): boolean {
+  if (type === 'integer') return Number.isInteger(value);
+  return type === (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
+}
+
+function keepsBound(keyword: string, bound: number, value: unknown): boolean {
+  const [unit, size] = measure(value);
+  if (keyword === `min${unit}`) return size >= bound;
+  if (keyword === `max${unit}`) return size <= bound;
+  if (keyword === `exclusiveMin${unit}`) return size > bound;
+  if (keyword === `exclusiveMax${unit}`) return size < bound;
+  if (keyword !== 'multipleOf' || typeof value !== 'number') return true;
+  const times = value / bound;
+  // In binary, 0.07 / 0.01 is not quite 7.
+  return Number.isInteger(Number.isInteger(bound) ? times : Number(times.toPrecision(15)));
+}
+
+/** How the keywords that bound `value` end, and what they bound. */
+function measure(value: unknown): [string, number] {
+  if (typeof value === 'number') return ['imum', value];
+  if (isString(value)) return ['Length', [...value].length];
+  if (Array.isArray(value)) return ['Items', value.length];
+  return isObject(value) ? ['Properties', Object.keys(value).length] : ['', 0];
+}
+
+function isAmong(choices: readonly unknown[], value: unknown): boolean {
+  return choices.includes(value) || (typeof value === 'object' && choices.map(canonical).includes(canonical(value)));
+}
+
+const areUnique = (list: readonly unknown[]): boolean => new Set(list.map(canonical)).size === list.length;
+
+/** JSON with sorted keys, so that equal values have equal texts. */
+function canonical(value: unknown): string {
+  return JSON.stringify(value, (_, part: unknown) =>
+    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
+  );
+}
