@@ -61,6 +61,7 @@ it('puts each flag in its place in the request', async () => {
       ],
     ].flat(),
     { cwd },
+    [reply('{}')],
   );
   expect(headers).toMatchObject({ 'anthropic-beta': 'a,b', 'x-team': 'a:b' });
   expect(body).toEqual({

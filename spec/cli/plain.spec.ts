@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startReplay } from '../../src/harness/replay.js';
 import { reply, thinking, toolCall } from '../../src/testing/index.js';
 import { makeCertificate } from '../support/certificate.js';
-import { CLI, cli, folder, KEY, launch, shell } from '../support/cli.js';
+import { CLI, cli, folder, itOnNode, KEY, launch, shell } from '../support/cli.js';
 import { failing, serve, SSE, stalling, until } from '../support/server.js';
 import { sse } from '../support/wire.js';
 
@@ -14,7 +14,7 @@ const askTime = toolCall('local_time', { timezone: 'Asia/Tokyo' });
 const oneLine = (text) => expect.stringMatching(new RegExp(`^claude-rx: [^\\n]*${text}[^\\n]*\\n$`));
 
 describe('a piped prompt', () => {
-  it('makes the round trip on one connection, from a copy of the one file', async () => {
+  itOnNode('makes the round trip on one connection, from a copy of the one file', async () => {
     const server = await serve([
       reply('Looking', askTime),
       reply(toolCall('local_time', { timezone: 'UTC' }, 'second')),
@@ -45,7 +45,7 @@ describe('a piped prompt', () => {
     expect(bad).toEqual({ code: 1, stdout: '', stderr: oneLine('invalid x-api-key') });
   });
 
-  it('works on a processor without SIMD', async () => {
+  itOnNode('works on a processor without SIMD', async () => {
     const result = await cli((await serve([reply('Hi')])).url, ['Hi'], { env: { UNDICI_NO_WASM_SIMD: '1' } });
     expect(result).toEqual({ code: 0, stdout: 'Hi\n', stderr: '' });
   });

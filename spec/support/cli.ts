@@ -1,21 +1,34 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { until } from './server.js';
 
 export const CLI = resolve(__dirname, '../../dist/claude-rx.cjs');
+/** The built client: the compiled executable if CLAUDE_RX_EXECUTABLE names one, and otherwise Node with the file. */
+const EXECUTABLE = process.env.CLAUDE_RX_EXECUTABLE;
+const PROGRAM = EXECUTABLE ? [resolve(EXECUTABLE)] : [process.execPath, CLI];
+/** For a spec that is about the files for Node alone. */
+export const itOnNode = EXECUTABLE ? it.skip : it;
 export const KEY = 'sk-ant-dummy-0123456789';
 
 const cleanUps = [];
-afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
+afterEach(() =>
+  cleanUps
+    .splice(0)
+    .reverse()
+    .forEach((cleanUp) => cleanUp()),
+);
 
 /** A folder that lives for one test, with the given files in it. */
 export function folder(files = {}) {
   const path = mkdtempSync(join(tmpdir(), 'claude-rx-'));
-  cleanUps.push(() => rmSync(path, { recursive: true, force: true }));
-  for (const [name, contents] of Object.entries(files)) writeFileSync(join(path, name), contents);
+  cleanUps.push(() => rmSync(path, { recursive: true, force: true, maxRetries: 3 }));
+  for (const [name, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(path, name)), { recursive: true });
+    writeFileSync(join(path, name), contents);
+  }
   return path;
 }
 
@@ -24,7 +37,7 @@ function start(command, args, url, { env = {}, cwd = undefined }) {
   const child = spawn(command, args, {
     cwd,
     detached: true,
-    env: { PATH: process.env.PATH, ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: url, ...env },
+    env: { PATH: process.env.PATH, HOME: folder(), ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: url, ...env },
   });
   cleanUps.push(() => child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
@@ -35,15 +48,17 @@ function start(command, args, url, { env = {}, cwd = undefined }) {
 }
 
 /** Starts the built client. `stdin: null` leaves its stdin open. */
-export function launch(url, args = [], { stdin = '', program = CLI, ...options } = {}) {
-  const running = start(process.execPath, [program, ...args], url, options);
+export function launch(url, args = [], { stdin = '', program = undefined, ...options } = {}) {
+  const [command, ...leading] = program ? [process.execPath, program] : PROGRAM;
+  const running = start(command, [...leading, ...args], url, options);
   if (stdin !== null) running.child.stdin.end(stdin);
   return running;
 }
 
 export const cli = (url, args?, options?) => launch(url, args, options).ended;
 
-const COMMAND = `'${process.execPath}' '${CLI}'`;
+/** The built client, for a shell. */
+export const COMMAND = PROGRAM.map((word) => `'${word}'`).join(' ');
 
 /** Runs a shell line in which `claude-rx` is the built client. */
 export const shell = (url, line, options = {}) =>
@@ -60,6 +75,7 @@ export function terminal(url, line, options = {}) {
   let from = 0;
   return {
     ended,
+    output,
     type: (keys) => child.stdin.write(keys),
     sees: async (text) => {
       await until(

@@ -2,7 +2,6 @@ import { openSync } from 'node:fs';
 import type { Interface } from 'node:readline';
 import { firstValueFrom, timer } from 'rxjs';
 import type { ChatOptions, ToolCall } from '../node.js';
-import { takeLine } from './chat/keyboard.js';
 import { endLine, harmless, note } from './screen.js';
 
 /** Long enough for the terminal to hand over what it holds. */
@@ -28,6 +27,13 @@ export function askOnTerminal(reader?: Interface): ChatOptions['approve'] {
   };
   let last = Promise.resolve(false);
   return (call, { signal }) => (last = last.then(() => ask(call, signal)).catch(() => false));
+}
+
+/** Empties the line that is being typed, and returns what it held. */
+export function takeLine(reader: Interface): string {
+  const { line } = reader;
+  if (line) for (const name of ['e', 'u']) reader.write(null, { ctrl: true, name });
+  return line;
 }
 
 function question(terminal: Interface, query: string, signal: AbortSignal): Promise<string> {

@@ -1,41 +1,57 @@
-import { basename } from 'node:path';
+import { basename, relative } from 'node:path';
 import type { InputBlock } from '../node.js';
 import { wrongUse } from './failure.js';
-import { MAX_REQUEST_BYTES, readFile, toText } from './files.js';
+import { MAX_REQUEST_BYTES, mediaTypeOf, readFile, toText } from './files.js';
+
+type FileBlock = InputBlock & { readonly source: Record<'type' | 'media_type' | 'data', string> };
 
 const MAX_IMAGE_BASE64 = 10 * 2 ** 20;
+/** Stands in for the text of an empty file, which the API would refuse. */
+const EMPTY = '(This file is empty.)';
 
-/** A file is known by how it starts, because the API refuses an image whose declared type is not its real one. */
-const SIGNATURES = Object.entries({
-  'image/png': /^\x89PNG/,
-  'image/jpeg': /^\xff\xd8\xff/,
-  'image/gif': /^GIF8[79]a/,
-  'image/webp': /^RIFF.{4}WEBP/s,
-  'application/pdf': /^%PDF-/,
-});
+/**
+ * The blocks for some files. Each goes by its base name, or by its path if it shares that name with another, here or
+ * among the `earlier` ones. A file that is missing, too large or of another type is an error that names it.
+ */
+export async function readAttachments(
+  paths: readonly string[],
+  earlier: readonly string[] = [],
+): Promise<InputBlock[]> {
+  const namesakes = new Map<string, number>();
+  for (const path of new Set([...earlier, ...paths]))
+    namesakes.set(basename(path), (namesakes.get(basename(path)) ?? 0) + 1);
 
-/** A block for each file. One that is missing, too large or of another type is an error that names it. */
-export async function readAttachments(paths: readonly string[]): Promise<InputBlock[]> {
   const blocks: InputBlock[] = [];
   let total = 0;
+  let allEmpty = paths.length > 0;
   for (const path of paths) {
-    const block = toBlock(await readFile(path), path);
+    const isShared = namesakes.get(basename(path))! > 1;
+    const title = isShared ? relative('.', path) : basename(path);
+    const block = toBlock(await readFile(path), path, title);
     total += Buffer.byteLength(block.source.data);
     if (total > MAX_REQUEST_BYTES) throw wrongUse(`With ${path}, the request is over the limit of 128 MB.`);
+    allEmpty &&= block.source.data === EMPTY;
+    // An image has no title.
+    if (isShared && block.type === 'image') blocks.push({ type: 'text', text: `${title}:` });
     blocks.push(block);
   }
+  // With nothing else to look at, the command that made the file has most likely failed.
+  if (allEmpty) throw wrongUse(`${paths[0]} is empty.`);
   return blocks;
 }
 
-function toBlock(bytes: Buffer, path: string): InputBlock & { source: Record<'type' | 'media_type' | 'data', string> } {
-  const title = basename(path);
-  const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(bytes.toString('latin1', 0, 12))) ?? [];
+/** The block for the bytes of an image, a PDF or a text. Errors call it by its `path`. */
+export function toBlock(bytes: Buffer, path: string, title = path): FileBlock {
+  const mediaType = mediaTypeOf(bytes);
   if (!mediaType) {
     if (/\.(png|jpe?g|gif|webp|pdf)$/i.test(path))
       throw wrongUse(`${path} is not the image or PDF that its name says.`);
-    const data = toText(bytes, path, 'a PNG, JPEG, GIF, WebP, PDF or UTF-8 text file');
-    if (!data.trim()) throw wrongUse(`${path} is empty.`);
-    return { type: 'document', title, source: { type: 'text', media_type: 'text/plain', data } };
+    const text = toText(bytes, path, 'a PNG, JPEG, GIF, WebP, PDF or UTF-8 text file');
+    return {
+      type: 'document',
+      title,
+      source: { type: 'text', media_type: 'text/plain', data: text.trim() ? text : EMPTY },
+    };
   }
   const source = { type: 'base64', media_type: mediaType, data: bytes.toString('base64') };
   if (mediaType === 'application/pdf') return { type: 'document', title, source };

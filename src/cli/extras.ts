@@ -1,6 +1,7 @@
 // The entry of dist/claude-rx-extras.cjs: the whole program again, with the parts that bring a large dependency.
 import { wrongUse } from './failure.js';
 import type { Flags } from './flags.js';
+import { run } from './run.js';
 import { supervise } from './supervise.js';
 
 /** The first file hands its flags only to a second file of its own version. */
@@ -8,5 +9,13 @@ export const version = VERSION;
 
 /** Does what the flags ask, and ends the process. */
 export function main(flags: Flags): void {
-  supervise(() => Promise.reject(wrongUse('This build has no MCP and no bulk work.')), flags.json);
+  supervise(
+    async () => (flags.mcp ? (await import('./mcp/servers.js')).withServers(flags, work) : work(flags)),
+    flags.json,
+  );
+}
+
+function work(flags: Flags): Promise<number> {
+  if (flags.each || flags.batch || flags.out || flags.jobs) throw wrongUse('This build has no bulk work.');
+  return run(flags);
 }

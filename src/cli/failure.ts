@@ -1,6 +1,8 @@
 import { getSystemErrorMap } from 'node:util';
 import { ClaudeError, type ErrorJson, type EventOf } from '../node.js';
 
+const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
+
 /** The exit codes. */
 export const EXIT = { complete: 0, failed: 1, wrongUse: 2, stoppedShort: 3, interrupted: 130 } as const;
 
@@ -20,26 +22,43 @@ export function outcomeOf(event: EventOf<'done' | 'error'>, explanation?: unknow
   if (event.type === 'error') {
     return { code: event.error.kind === 'config' ? EXIT.wrongUse : EXIT.failed, line: describe(event.error) };
   }
-  const { reason } = event;
+  const reason = typeof event.reason === 'string' ? event.reason : undefined;
   if (reason === 'end_turn' || reason === 'stop_sequence') return { code: EXIT.complete };
   if (reason === 'stopped') return { code: EXIT.interrupted };
-  const advice = typeof explanation === 'string' ? explanation : ADVICE[reason ?? ''];
+  const advice = typeof explanation === 'string' ? explanation : STOP_ADVICE.get(reason ?? '');
   const line = `The answer stopped short: ${reason ?? 'no reason was given'}.`;
   return { code: EXIT.stoppedShort, line: advice ? `${line} ${advice}` : line };
 }
 
-const ADVICE: Readonly<Record<string, string>> = {
-  max_tokens: 'Raise --max-tokens.',
-  max_turns: 'Raise --max-turns.',
-  model_context_window_exceeded: 'Shorten the input or the history.',
-  connection: 'Check the network and ANTHROPIC_BASE_URL.',
-  timeout: 'Try again, or raise --idle-timeout.',
-  authentication_error: 'Check ANTHROPIC_API_KEY.',
-};
+const STOP_ADVICE = new Map([
+  ['max_tokens', 'Raise --max-tokens.'],
+  ['max_turns', 'Raise --max-turns.'],
+  ['model_context_window_exceeded', 'Shorten the input or the history.'],
+]);
 
-function describe({ kind, type, message, status, requestId }: ErrorJson): string {
+function describe(error: ErrorJson): string {
+  const { type, message, status, requestId } = error;
   const facts = [status && !message.includes(`HTTP ${status}`) && `HTTP ${status}`, type, requestId].filter(Boolean);
   const line = facts.length > 0 ? `${message} (${facts.join(', ')})` : message;
-  const advice = ADVICE[type ?? kind];
+  const advice = adviceFor(error);
   return advice ? `${line}. ${advice}` : line;
+}
+
+function adviceFor({ kind, type, code = '', status, message }: ErrorJson): string | undefined {
+  if (status === 407) return 'The proxy wants credentials: give --proxy http://USER:PASSWORD@HOST:PORT.';
+  if (kind === 'connection') return status ? 'Check --proxy, and what the proxy allows.' : connectionAdvice(code);
+  if (kind === 'timeout') return 'Try again, or raise --idle-timeout.';
+  if (type === 'authentication_error') return 'Check ANTHROPIC_API_KEY.';
+  if (status === 404)
+    return /model/i.test(message) ? 'claude-rx --models lists the models.' : 'Check ANTHROPIC_BASE_URL.';
+  if (ABOUT_MONEY.test(`${code} ${type}`)) return 'Waiting will not help: raise the spend limit, or add credit.';
+  return undefined;
+}
+
+function connectionAdvice(code: string): string {
+  if (/CERT_(HAS_EXPIRED|NOT_YET_VALID)/.test(code)) return "Check the clock, or renew the server's certificate.";
+  if (/ALTNAME|^ERR_SSL/.test(code)) return 'Check the scheme and the host of ANTHROPIC_BASE_URL.';
+  if (/CERT|VERIFY|INVALID_CA/.test(code))
+    return "To trust its issuer, set NODE_EXTRA_CA_CERTS to the issuer's PEM file.";
+  return 'Check the network and ANTHROPIC_BASE_URL.';
 }

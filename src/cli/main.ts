@@ -2,21 +2,11 @@
 import { dirname, join } from 'node:path';
 import type * as Extras from './extras.js';
 import { causeOf, wrongUse } from './failure.js';
-import { readFlags, type Flags } from './flags.js';
-import { run } from './run.js';
-import { supervise } from './supervise.js';
+import { start } from './start.js';
 
 const SECOND_FILE = 'claude-rx-extras.cjs';
-const EXTRA_FLAGS = ['mcp', 'each', 'batch', 'out', 'jobs'] as const;
 
-function main(args: string[]): void {
-  const flags = readFlags(args);
-  const extra = flags.help || flags.version ? undefined : EXTRA_FLAGS.find((name) => flags[name]);
-  if (extra) loadExtras(extra).main(flags);
-  else supervise(() => run(flags), flags.json);
-}
-
-function loadExtras(flag: keyof Flags): typeof Extras {
+function loadExtras(flag: string): typeof Extras {
   const path = join(dirname(__filename), SECOND_FILE);
   let extras: typeof Extras;
   try {
@@ -29,9 +19,4 @@ function loadExtras(flag: keyof Flags): typeof Extras {
   return extras;
 }
 
-const args = process.argv.slice(2);
-try {
-  main(args);
-} catch (error) {
-  supervise(() => Promise.reject(error as Error), args.includes('--json'));
-}
+start(loadExtras);

@@ -1,22 +1,55 @@
+import { isUtf8 } from 'node:buffer';
+import type { InputBlock, Prompt } from '../node.js';
 import { wrongUse } from './failure.js';
-import { readAll, toText } from './files.js';
+import { decode, mediaTypeOf, readAll, toText } from './files.js';
 import type { Flags } from './flags.js';
 import { note } from './screen.js';
 
 const HINT_AFTER_MS = 2000;
+/** Control characters that no text holds, in any encoding of one byte a letter. */
+// eslint-disable-next-line no-control-regex -- they are what it looks for
+const BINARY = /[\0-\x06\x0e-\x19]/;
 
-/** Stdin and then the arguments. Stdin is read to its end unless it is a terminal or `-n` was given. */
-export async function readPrompt({ words, 'no-stdin': skipStdin }: Flags): Promise<string> {
-  const piped = skipStdin || process.stdin.isTTY ? '' : await readStdin(words !== '');
-  const prompt = [piped, words].filter((part) => part.trim()).join('\n\n');
+/** The `attachments`, stdin and then the arguments. An image or a PDF on stdin is one more attachment. */
+export async function readPromptWith(attachments: readonly InputBlock[], flags: Flags): Promise<Prompt> {
+  const piped = await readStdin(flags);
+  if (!mediaTypeOf(piped)) return toPrompt(attachments, joinText(piped, flags));
+  const { toBlock } = await import('./attachments.js');
+  return toPrompt([...attachments, toBlock(piped, 'stdin')], flags.words);
+}
+
+/** The text of stdin and then the arguments. */
+export async function readPrompt(flags: Flags): Promise<string> {
+  return joinText(await readStdin(flags), flags);
+}
+
+/** What the user says, after what they show. */
+export function toPrompt(attachments: readonly InputBlock[], text: string): Prompt {
+  if (attachments.length === 0) return text;
+  return text.trim() ? [...attachments, { type: 'text', text }] : attachments;
+}
+
+function joinText(piped: Buffer, { words }: Flags): string {
+  const prompt = [pipedText(piped), words].filter((part) => part.trim()).join('\n\n');
   if (!prompt) throw wrongUse('The prompt is empty. Give it as an argument or on stdin: echo "Hello" | claude-rx');
   return prompt;
 }
 
-async function readStdin(mayBeUnintended: boolean): Promise<string> {
-  if (mayBeUnintended) {
+/** One stray byte must not refuse a whole diff, which the user cannot save in another encoding. */
+function pipedText(bytes: Buffer): string {
+  if (isUtf8(bytes)) return toText(bytes, 'The prompt on stdin');
+  const text = decode(bytes);
+  if (BINARY.test(text)) throw wrongUse('Stdin is not UTF-8 text, an image or a PDF: it holds binary data, or UTF-16.');
+  note('claude-rx: Stdin has bytes that are not UTF-8. They are sent as the replacement character, U+FFFD.');
+  return text;
+}
+
+/** Stdin is read to its end unless it is a terminal or `-n` was given. */
+async function readStdin({ words, 'no-stdin': skip }: Flags): Promise<Buffer> {
+  if (skip || process.stdin.isTTY) return Buffer.alloc(0);
+  if (words) {
     const hint = setTimeout(note, HINT_AFTER_MS, 'claude-rx: Waiting for stdin to end. Use -n to skip it.');
     process.stdin.once('data', () => clearTimeout(hint)).once('end', () => clearTimeout(hint));
   }
-  return toText(await readAll(process.stdin, 'stdin'), 'The prompt on stdin');
+  return readAll(process.stdin, 'stdin');
 }

@@ -1,30 +1,60 @@
-import type { ChatRequest, TransportOptions } from '../node.js';
-import { wrongUse } from './failure.js';
-import { readFile, toObject, toText } from './files.js';
+import type { ChatOptions, ChatRequest, TransportOptions } from '../node.js';
+import type { JsonSchema } from '../tools/schema.js';
+import { causeOf, wrongUse } from './failure.js';
+import { readText, toObject } from './files.js';
 import { count, pair, type Flags } from './flags.js';
+import { note } from './screen.js';
 
-/** The body that the flags ask for. What they leave open comes from `saved`, then from the defaults. */
-export async function toRequest(flags: Flags, saved: Partial<ChatRequest> = {}): Promise<ChatRequest> {
-  const { effort, schema: schemaFile, model = saved.model ?? 'claude-opus-5-5', system = saved.system } = flags;
-  const maxTokens = count(flags, 'max-tokens', 1) ?? 32_000;
+const LEAST_THINKING_BUDGET = 1024;
+
+/** The JSON Schema of `--schema`, as it was written. */
+export async function readSchema({ schema: path }: Flags): Promise<JsonSchema | undefined> {
+  return path ? toObject(await readText(path), path) : undefined;
+}
+
+/**
+ * The body that the flags ask for. What they leave open comes from `saved`, then from the defaults.
+ * A caller that has read the schema passes it, since its file may be a pipe.
+ */
+export async function toRequest(
+  flags: Flags,
+  saved: Partial<ChatRequest> = {},
+  known?: JsonSchema,
+): Promise<ChatRequest> {
+  const { effort, model = saved.model ?? 'claude-opus-5-5', system = saved.system } = flags;
   const fields = Object.fromEntries(flags.option?.map(toField) ?? []);
-  const schema = schemaFile && toObject(toText(await readFile(schemaFile), schemaFile), schemaFile);
-  const output = { ...(effort && { effort }), ...(schema && { format: { type: 'json_schema', schema } }) };
-  return {
+  const schema = known ?? (await readSchema(flags));
+  const format = schema && (await toFormat(schema));
+  const output = { ...(effort && { effort }), ...(format && { format }) };
+  const request = {
     model,
-    max_tokens: maxTokens,
+    max_tokens: count(flags, 'max-tokens', 1) ?? 32_000,
     ...(system && { system }),
-    ...(flags.thinking && { thinking: thinkingFor(model, maxTokens) }),
     ...(flags.cache && { cache_control: { type: 'ephemeral' } }),
     ...fields,
-    ...((effort || schema) && { output_config: { ...(fields.output_config as object), ...output } }),
+    ...((effort || format) && { output_config: { ...(fields.output_config as object), ...output } }),
     messages: saved.messages,
   };
+  return withThinking(request, flags);
+}
+
+/** `request` with the form of `--thinking` that its model takes, unless `-o` has set that field. */
+export function withThinking(request: ChatRequest, { thinking, option = [] }: Flags): ChatRequest {
+  const isSet = option.some((text) => toField(text)[0] === 'thinking');
+  return thinking && !isSet ? { ...request, thinking: thinkingFor(request) } : request;
+}
+
+/** The limits that the flags put on a run. */
+export function toOptions(flags: Flags): ChatOptions {
+  return { maxRetries: count(flags, 'retries', 0), maxTurns: count(flags, 'max-turns', 1), mend: !flags['no-mend'] };
 }
 
 /** Where and how the flags and the two environment variables ask to send it. */
 export function toTransportOptions(flags: Flags): TransportOptions {
-  const headers = Object.fromEntries(flags.header?.map((text) => pair(text, ':', '-H "Name: value"')) ?? []);
+  const given = flags.header?.map((text) => pair(text, ':', '-H "Name: value"')) ?? [];
+  const isBeta = ([name]: [string, string]): boolean => name.toLowerCase() === 'anthropic-beta';
+  const betas = [...given.filter(isBeta).map(([, value]) => value.trim()), ...(flags.beta ?? [])];
+  const headers = Object.fromEntries(given.filter((header) => !isBeta(header)));
   const apiKey = process.env.ANTHROPIC_API_KEY?.trim();
   const hasOwnCredential = Object.keys(headers).some((name) => /^(x-api-key|authorization)$/i.test(name));
   if (!apiKey && !hasOwnCredential && !flags['dry-run']) {
@@ -36,10 +66,21 @@ export function toTransportOptions(flags: Flags): TransportOptions {
     apiKey,
     baseUrl: process.env.ANTHROPIC_BASE_URL,
     headers,
-    betas: flags.beta,
+    betas: [...new Set(betas)].filter(Boolean),
     proxy: flags.proxy,
     idleTimeoutMs: seconds ? Math.ceil(Number(seconds) * 1000) : undefined,
   };
+}
+
+/** A gateway may take a schema that has no form for the API, such as one for any object, so the server decides. */
+async function toFormat(schema: JsonSchema): Promise<object> {
+  const { outputFormat } = await import('../conversation/answer.js');
+  try {
+    return outputFormat(schema);
+  } catch (thrown) {
+    note(`claude-rx: --schema is sent as it was written. ${causeOf(thrown)}.`);
+    return { type: 'json_schema', schema };
+  }
 }
 
 function toField(text: string): [string, unknown] {
@@ -58,7 +99,10 @@ function toField(text: string): [string, unknown] {
 }
 
 /** The 4.5 models know only a fixed budget. Later ones refuse that, and show no text unless asked for a summary. */
-function thinkingFor(model: string, maxTokens: number): object {
-  if (/-4-5\b/.test(model)) return { type: 'enabled', budget_tokens: Math.max(1024, Math.floor(maxTokens / 2)) };
-  return { type: 'adaptive', display: 'summarized' };
+function thinkingFor({ model, max_tokens: maxTokens }: ChatRequest): object {
+  if (!/-4[-.]5\b/.test(model)) return { type: 'adaptive', display: 'summarized' };
+  if (maxTokens <= LEAST_THINKING_BUDGET) {
+    throw wrongUse(`With --thinking, ${model} needs --max-tokens above ${LEAST_THINKING_BUDGET}, its least budget.`);
+  }
+  return { type: 'enabled', budget_tokens: Math.max(LEAST_THINKING_BUDGET, Math.floor(maxTokens / 2)) };
 }

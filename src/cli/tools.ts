@@ -6,16 +6,16 @@ import { causeOf, wrongUse } from './failure.js';
 import type { Flags } from './flags.js';
 
 /** The tools that the flags ask for. */
-export async function chooseTools({ tools: paths, 'no-tools': none }: Flags): Promise<Tool[]> {
-  if (paths && none) throw wrongUse('Give --tools or --no-tools, not both.');
+export async function chooseTools({ tools: paths, 'no-tools': none, startServers }: Flags): Promise<Tool[]> {
   const loaded = paths ? await loadTools(paths) : [];
-  return none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
+  const own = none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
+  return startServers ? [...own, ...(await startServers(own.map(({ name }) => name)))] : own;
 }
 
 /** The tools that the modules export by default. A module with none, or a malformed one, is an error that says so. */
 async function loadTools(paths: readonly string[]): Promise<Tool[]> {
   // What a tool logs must not mix with the answer.
-  globalThis.console = new Console(process.stderr);
+  Object.assign(console, new Console(process.stderr));
   const tools = new Map<string, Tool>();
   for (const path of paths) {
     for (const [at, tool] of (await exportedList(path)).entries()) {

@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { firstValueFrom, timer } from 'rxjs';
 import { wrongUse } from '../failure.js';
@@ -15,7 +15,7 @@ export async function claim(file: string): Promise<void> {
   const marker = scratchPath(file, 'lock');
   process.once('exit', () => rmSync(marker, { force: true }));
   for (let attempt = 1; ; attempt++) {
-    writeFileSync(marker, '', { mode: 0o600 });
+    writeFileSync(marker, startOf(process.pid), { mode: 0o600 });
     const rival = findRival(file);
     if (!rival) return;
     rmSync(marker);
@@ -35,10 +35,39 @@ function findRival(file: string): string | undefined {
     const [, owner, pid] = /^(.*)\.claude-rx-(\d+)\.(?:lock|tmp)$/s.exec(name) ?? [];
     if (owner !== basename(file) || Number(pid) === process.pid) continue;
     const path = join(dirname(file), name);
-    if (isAlive(Number(pid))) return path;
+    if (leftMarker(Number(pid), path.replace(/tmp$/, 'lock'))) return path;
     rmSync(path, { force: true });
   }
   return undefined;
+}
+
+/** A process id is used again once its process has ended, so being alive is not proof enough. */
+function leftMarker(pid: number, marker: string): boolean {
+  if (!isAlive(pid)) return false;
+  const start = readIfPossible(marker);
+  if (start) return start === startOf(pid);
+  // Release 0.1.0, and a system without /proc, leave the marker empty.
+  const commandLine = readIfPossible(`/proc/${pid}/cmdline`) ?? askPs(pid);
+  return commandLine === undefined || /--(history|flags|out)\b/.test(commandLine);
+}
+
+/** When a process started, in Linux's clock ticks: the 22nd field, where the second is a name in brackets. */
+function startOf(pid: number): string {
+  return readIfPossible(`/proc/${pid}/stat`)?.split(') ').at(-1)?.split(' ')[19] ?? '';
+}
+
+function askPs(pid: number): string | undefined {
+  const { spawnSync } = process.getBuiltinModule('node:child_process');
+  const { status, stdout } = spawnSync('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { encoding: 'utf8' });
+  return status === 0 ? stdout : undefined;
+}
+
+function readIfPossible(path: string): string | undefined {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return undefined;
+  }
 }
 
 function isAlive(pid: number): boolean {

@@ -1,4 +1,15 @@
-import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { ClaudeError } from '../../node.js';
 import { causeOf, wrongUse } from '../failure.js';
 import { claim, scratchPath } from './claim.js';
@@ -18,7 +29,7 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
   let known: Buffer;
   try {
     // Renaming over a link would replace the link, and over a device the device.
-    file = existsSync(path) ? realpathSync(path) : path;
+    file = followLinks(path);
     if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) throw new Error('it is not a regular file');
     if (!readOnly) await claim(file);
     known = contentsOf(file);
@@ -28,24 +39,39 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
 
   const save = (conversation: Saved): void => {
     const bytes = Buffer.from(formatHistory(conversation));
-    const temporary = scratchPath(file, 'tmp');
     try {
-      writeFileSync(temporary, bytes, { mode: 0o600, flush: true });
       // The claim binds neither an editor nor a run in another container.
-      if (!contentsOf(file).equals(known)) {
-        const copy = `${file}.conflict-${Date.now()}`;
-        renameSync(temporary, copy);
-        throw new Error(`something else changed it, so this conversation is in ${copy}`);
-      }
-      renameSync(temporary, file);
+      const target = (): string => (contentsOf(file).equals(known) ? file : `${file}.conflict-${Date.now()}`);
+      const written = replaceFile(file, bytes, target);
+      if (written !== file) throw new Error(`something else changed it, so this conversation is in ${written}`);
       known = bytes;
     } catch (error) {
-      rmSync(temporary, { force: true });
       throw new ClaudeError('unknown', `Cannot save ${path}: ${causeOf(error)}.`);
     }
   };
 
   return { saved: parseHistory(known, path), save };
+}
+
+/** Writes a private file whole or not at all. At the last moment `target` may choose another path, which is returned. */
+export function replaceFile(file: string, bytes: Buffer, target = () => file): string {
+  const temporary = scratchPath(file, 'tmp');
+  try {
+    writeFileSync(temporary, bytes, { mode: 0o600, flush: true });
+    const path = target();
+    renameSync(temporary, path);
+    return path;
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+/** The file that `path` leads to, even if that does not exist yet. A loop of links is an error. */
+function followLinks(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  if (!lstatSync(path, { throwIfNoEntry: false })) return path;
+  return followLinks(resolve(realpathSync(dirname(path)), readlinkSync(path)));
 }
 
 function contentsOf(file: string): Buffer {

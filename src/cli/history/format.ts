@@ -15,7 +15,7 @@ export function formatHistory({ model, system, messages }: Saved): string {
 
 /** The conversation in a history file; none if it is empty. Any other file is an error that names it. */
 export function parseHistory(bytes: Uint8Array, path: string): Saved | undefined {
-  const json = toText(bytes, path);
+  const json = toText(Buffer.from(bytes), path);
   if (!json.trim()) return undefined;
   const { format, version, model, system, messages } = toObject(json, path);
   if (format !== FORMAT) throw wrongUse(`${path} is not a claude-rx history file.`);

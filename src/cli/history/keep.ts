@@ -1,4 +1,4 @@
-import { filter, fromEventPattern, map, merge, Observable, sample, scan, tap } from 'rxjs';
+import { filter, fromEventPattern, merge, Observable, sample, scan, tap } from 'rxjs';
 import type { Step } from '../../conversation/step.js';
 import { toMessages, type State, type Turn } from '../../node.js';
 import { textOf } from '../../protocol/events.js';
@@ -12,39 +12,75 @@ interface Progress {
   readonly step?: Step;
   /** Whether this run has anything to lose. */
   readonly matters: boolean;
+  /** Whether the file must be written now, so that it holds what `kill -9` must not lose. */
+  readonly due: boolean;
+  readonly calls: Calls;
 }
 
-/** After these the file is written at once, so that it holds what `kill -9` must not lose. */
-const MILESTONES = new Set(['turn_end', 'tool_start', 'tool_end', 'done', 'error']);
+/** How far the calls of the last reply have come. */
+interface Calls {
+  readonly total: number;
+  readonly ended: number;
+  readonly anyStarted?: boolean;
+  readonly anyAsked?: boolean;
+}
+
+/** Each save writes the whole history, so one for each of many results would take quadratic time. */
+const MOST_SAVES_FOR_RESULTS = 16;
 
 /**
- * Saves the history at each milestone of a run, and when the process ends in the middle of one. A run that has shown
- * no text and started no tool is not saved. Fails if `save` does. `step$` must be shared.
+ * Saves the history at each milestone of one run, and when the process ends in the middle of it. A run that has shown
+ * no text, started no tool and mended nothing is not saved. Fails if `save` does. `step$` must be shared.
  */
 export function keepHistory(step$: Observable<Step>, save: (messages: Turn[]) => void): Observable<unknown> {
   const worthSaving$ = step$.pipe(
-    scan(track, { matters: false }),
+    scan(track, { matters: false, due: false, calls: { total: 0, ended: 0 } }),
     filter(({ matters }) => matters),
-    map(({ step }) => step!),
   );
-  const saveStep = ({ state }: Step): void => save(toMessages(withUnknownOutcomes(state)));
-  const isMilestone = ({ event }: Step): boolean => MILESTONES.has(event.type);
-  const atMilestone$ = worthSaving$.pipe(filter(isMilestone), tap(saveStep));
+  const saveNow = ({ step, calls }: Progress): void =>
+    save(toMessages(calls.anyStarted ? withUnknownOutcomes(step!.state) : step!.state));
+  const atMilestone$ = worthSaving$.pipe(
+    filter(({ due }) => due),
+    tap(saveNow),
+  );
   const atExit$ = worthSaving$.pipe(
     sample(exit$),
-    filter((step) => !isMilestone(step)),
-    tap(saveStep),
+    filter(({ due }) => !due),
+    tap(saveNow),
     // The process will not live to report it in the usual way.
     tap({ error: (error) => note(`claude-rx: ${causeOf(error)}`) }),
   );
   return merge(atMilestone$, atExit$);
 }
 
-function track({ step: before, matters }: Progress, step: Step): Progress {
+function track(before: Progress, step: Step): Progress {
   const { event, state } = step;
-  const sameRun = before?.state.busy === true;
   const answered = event.type === 'done' && event.reason !== 'stopped' && endsInAnswer(state);
-  return { step, matters: (sameRun && matters) || answered || event.type === 'tool_start' || textOf(event) !== '' };
+  const matters =
+    before.matters || answered || event.type === 'tool_start' || event.type === 'mend' || textOf(event) !== '';
+  return { step, matters, due: isMilestone(step, before.calls), calls: countCalls(before.calls, step) };
+}
+
+function isMilestone({ event }: Step, { total, ended, anyStarted, anyAsked }: Calls): boolean {
+  // The first save stands for every call that can start unasked.
+  if (event.type === 'tool_start') return anyAsked || !anyStarted;
+  if (event.type === 'tool_end') return (total - ended - 1) % Math.ceil(total / MOST_SAVES_FOR_RESULTS) === 0;
+  return event.type === 'turn_end' || event.type === 'mend' || event.type === 'done' || event.type === 'error';
+}
+
+function countCalls(calls: Calls, { event, state }: Step): Calls {
+  switch (event.type) {
+    case 'turn_end':
+      return { total: openCalls(state).length, ended: 0 };
+    case 'tool_approval':
+      return { ...calls, anyAsked: true };
+    case 'tool_start':
+      return { ...calls, anyStarted: true };
+    case 'tool_end':
+      return { ...calls, ended: calls.ended + 1 };
+    default:
+      return calls;
+  }
 }
 
 /** A reply can be an answer without text, as a compaction is. Thinking alone is none. */
@@ -53,10 +89,10 @@ function endsInAnswer({ messages }: State): boolean {
   return last?.role === 'assistant' && blocksOf(last).some(({ type }) => !type.endsWith('thinking'));
 }
 
-/** If the process dies now, no one will learn what became of the calls that are running. */
+/** If the process dies now, no one will learn what became of the calls that run, or start before the next save. */
 function withUnknownOutcomes(state: State): State {
   const unknown = openCalls(state)
-    .filter(({ id }) => state.calls[id]?.status === 'running')
+    .filter(({ id }) => ['running', 'pending'].includes(state.calls[id]!.status))
     .map((call) => ({
       ...state.calls[call.id]!,
       result: resultFor(call, { content: UNKNOWN_OUTCOME, is_error: true }),

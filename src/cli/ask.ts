@@ -1,0 +1,84 @@
+import {
+  connect,
+  filter,
+  from,
+  ignoreElements,
+  lastValueFrom,
+  map,
+  max,
+  merge,
+  startWith,
+  tap,
+  withLatestFrom,
+  zip,
+  type Observable,
+} from 'rxjs';
+import { chatSteps } from '../conversation/chat.js';
+import type { Step } from '../conversation/step.js';
+import {
+  ofType,
+  type ChatOptions,
+  type ChatRequest,
+  type ClaudeEvent,
+  type Prompt,
+  type State,
+  type Transport,
+} from '../node.js';
+import type { JsonSchema } from '../tools/schema.js';
+import { outcomeOf } from './failure.js';
+import type { Flags } from './flags.js';
+import type { Shelf } from './history/shelf.js';
+import { note } from './screen.js';
+import type { Verdict } from './views/final.js';
+import { chooseViews } from './views/render.js';
+
+/** What one run is made of. With no `prompt`, it takes up the run that `options.resume` left unfinished. */
+export interface Question {
+  readonly request: ChatRequest;
+  readonly options: ChatOptions;
+  readonly prompt?: Prompt;
+  readonly shelf?: Shelf;
+}
+
+/** Makes one run, shows it and saves it. Fails only if it cannot be saved. */
+export type Ask = (question: Question) => Promise<{ code: number; state: State }>;
+
+/** The way to ask that the flags choose. */
+export async function prepareAsking(transport: Transport, flags: Flags, schema?: JsonSchema): Promise<Ask> {
+  const views = await chooseViews(flags);
+  const verdict = await chooseVerdict(flags, schema);
+
+  return ({ request, options, prompt, shelf }) => {
+    const watch = (step$: Observable<Step>): Observable<{ code: number; state: State }> => {
+      const event$ = step$.pipe(map(({ event }) => event));
+      const effect$ = merge(...views.map((view) => view(event$)), shelf?.keep(step$, request) ?? []);
+      const code$ = merge(outcome(event$), verdict?.(event$) ?? []).pipe(max());
+      const last$ = step$.pipe(filter(({ event }) => event.type === 'done' || event.type === 'error'));
+      const result$ = zip(code$, last$).pipe(map(([code, { state }]) => ({ code, state })));
+      return merge(effect$.pipe(ignoreElements()), result$);
+    };
+    const prompt$ = from(prompt === undefined ? [] : [prompt]);
+    return lastValueFrom(prompt$.pipe(chatSteps(transport, request, options), connect(watch)));
+  };
+}
+
+async function chooseVerdict(flags: Flags, schema?: JsonSchema): Promise<Verdict | undefined> {
+  if (!schema && !flags.extract) return undefined;
+  const { extractVerdict, schemaVerdict } = await import('./views/final.js');
+  return schema ? schemaVerdict(schema, flags.json) : extractVerdict;
+}
+
+/** Says why a run fell short, and emits its exit code. */
+function outcome(event$: Observable<ClaudeEvent>): Observable<number> {
+  const explanation$ = event$.pipe(
+    ofType('turn_end'),
+    map(({ message }) => (message.stop_details as { explanation?: unknown } | null | undefined)?.explanation),
+    startWith(undefined),
+  );
+  return event$.pipe(
+    ofType('done', 'error'),
+    withLatestFrom(explanation$, outcomeOf),
+    tap(({ line }) => line && note(`claude-rx: ${line}`)),
+    map(({ code }) => code),
+  );
+}

@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { lastValueFrom, mergeScan, takeWhile } from 'rxjs';
+import { ClaudeError, type Turn } from '../../node.js';
+import { askOnTerminal } from '../approval.js';
+import type { Ask } from '../ask.js';
+import { wrongUse } from '../failure.js';
+import type { Flags } from '../flags.js';
+import { toPrompt } from '../prompt.js';
+import { aside, clip, endLine, note } from '../screen.js';
+import { COMMANDS } from './commands.js';
+import { complete } from './complete.js';
+import { openKeyboard } from './keyboard.js';
+import { isPrompt, take, wordsOf, type Session } from './session.js';
+
+const RECAP_LENGTH = 600;
+
+/** Answers what the user types, one message at a time, until they leave. Fails if `--history` cannot be saved. */
+export async function chat(
+  flags: Flags,
+  ask: Ask,
+  given: Pick<Session, 'request' | 'options' | 'shelf' | 'attachments'>,
+): Promise<void> {
+  const { messages = [], model } = given.request;
+  const prompts = messages.filter(isPrompt).map(({ content }) => wordsOf(content));
+  if (prompts.length > 0) recap(model, prompts, messages.at(-1)!);
+  note('Enter sends. Ctrl-C stops a reply. Ctrl-D leaves. /help lists the commands.');
+
+  const { reader, message$, stop$, whileBusy } = openKeyboard(complete);
+  const options = { ...given.options, approve: flags.approve ? askOnTerminal(reader) : undefined, stop: stop$ };
+  const first: Session = { ...given, flags, ask, options, attached: flags.attach ?? [], copies: {}, usage: {} };
+  const session$ = message$.pipe(
+    mergeScan((session, message) => whileBusy(() => respond(session, message), isOn), first, 1),
+    takeWhile(isOn),
+  );
+  await lastValueFrom(session$, { defaultValue: first });
+}
+
+const isOn = ({ over }: Session): boolean => !over;
+
+/** Shows where a conversation left off. */
+function recap(model: string, prompts: readonly string[], last: Turn): void {
+  note(`Continuing with ${model}, after ${prompts.length === 1 ? 'one prompt' : `${prompts.length} prompts`}:`);
+  note(`» ${clip(prompts.at(-1)!)}`);
+  const answer = last.role === 'assistant' ? wordsOf(last.content) : '(It was not answered. /retry asks again.)';
+  if (answer) aside(answer.length > RECAP_LENGTH ? `…${answer.slice(-RECAP_LENGTH)}` : answer);
+  endLine();
+}
+
+async function respond(session: Session, message: string): Promise<Session> {
+  const [, name, argument = ''] = /^(\/[\w?-]*)(?:\s+(.*))?$/s.exec(message) ?? [];
+  const isPath = name !== undefined && name !== '/' && !COMMANDS.has(name) && existsSync(name);
+  if (name === undefined || isPath)
+    return take({ ...session, attachments: [] }, toPrompt(session.attachments, message));
+  try {
+    const command = COMMANDS.get(name);
+    if (!command) throw wrongUse(`There is no command ${name}: see /help. To send this, start it with a space.`);
+    if (argument && !command.takes)
+      throw wrongUse(`${name} takes nothing after it. To send this, start it with a space.`);
+    return await command.run(session, argument);
+  } catch (thrown) {
+    if (!(thrown instanceof ClaudeError)) throw thrown;
+    note(`claude-rx: ${thrown.message}`);
+    return session;
+  }
+}

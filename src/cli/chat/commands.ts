@@ -1,0 +1,126 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { ChatRequest, Turn } from '../../node.js';
+import { readAttachments } from '../attachments.js';
+import { wrongUse } from '../failure.js';
+import { expandHome } from '../files.js';
+import { openHistory } from '../history/file.js';
+import { openShelf } from '../history/shelf.js';
+import { withThinking } from '../request.js';
+import { clip, note } from '../screen.js';
+import { describeUsage } from '../views/usage.js';
+import { isPrompt, take, toSaved, wordsOf, type Session } from './session.js';
+
+/** Something that the user can do in a chat. It throws an error of the kind `config` to refuse. */
+export interface Command {
+  /** What may follow its name. `FILE` is completed as a path. */
+  readonly takes?: string;
+  readonly about: string;
+  readonly run: (session: Session, argument: string) => Session | Promise<Session>;
+}
+
+/** The commands by name. */
+export const COMMANDS: ReadonlyMap<string, Command> = new Map(
+  Object.entries<Command>({
+    '/help': { about: 'list the commands', run: help },
+    '/model': { takes: '[ID]', about: 'show or change the model', run: model },
+    '/system': { takes: '[TEXT]', about: 'show or change the system prompt; "" removes it', run: system },
+    '/attach': { takes: 'FILE', about: 'send a file with the next prompt', run: attach },
+    '/retry': { about: 'ask for the last answer again', run: retry },
+    '/undo': { about: 'take back the last prompt and its answer', run: undo },
+    '/clear': { about: 'start a new conversation', run: clear },
+    '/save': { takes: 'FILE', about: 'write the conversation, for --history', run: save },
+    '/usage': { about: 'show the tokens of this chat', run: usage },
+    '/exit': { about: 'leave', run: (session) => ({ ...session, over: true }) },
+  }),
+);
+
+function help(session: Session): Session {
+  for (const [name, { takes = '', about }] of COMMANDS) note(`${`${name} ${takes}`.padEnd(16)}${about}`);
+  note('For several lines, end a line with \\, or put them between two lines of """.');
+  return session;
+}
+
+function model(session: Session, id: string): Session {
+  if (/\s/.test(id)) throw wrongUse('The id of a model is one word.');
+  const next = id ? revise(session, withThinking({ ...session.request, model: id }, session.flags)) : session;
+  note(`Model: ${next.request.model}`);
+  return next;
+}
+
+function system(session: Session, text: string): Session {
+  const next = text ? revise(session, { ...session.request, system: unquote(text) || undefined }) : session;
+  note(next.request.system ? `System prompt: ${wordsOf(next.request.system)}` : 'There is no system prompt.');
+  return next;
+}
+
+async function attach(session: Session, typed: string): Promise<Session> {
+  const path = toPath(typed);
+  const blocks = await readAttachments([path], session.attached);
+  note(`${path} goes with the next prompt.`);
+  return { ...session, attachments: [...session.attachments, ...blocks], attached: [...session.attached, path] };
+}
+
+function retry(session: Session): Promise<Session> {
+  // Only the request that failed is sent again, so no tool runs twice.
+  if (session.state?.error && session.state.unfinished?.stopReason === undefined) return take(session);
+  const { earlier, prompt } = lastExchange(session);
+  return take({ ...session, state: undefined, request: { ...session.request, messages: earlier } }, prompt.content);
+}
+
+function undo(session: Session): Session {
+  const { earlier, prompt } = lastExchange(session);
+  const next = { ...session, state: undefined, request: { ...session.request, messages: earlier } };
+  next.shelf?.save(toSaved(next));
+  note(`Took back: ${clip(wordsOf(prompt.content), 60)}`);
+  return next;
+}
+
+async function clear(session: Session): Promise<Session> {
+  const { history } = session.flags;
+  const flags = { ...session.flags, history: undefined, continue: undefined };
+  note(`A new conversation.${history ? ` ${history} keeps the old one, and gets no more.` : ''}`);
+  const request = { ...session.request, messages: [] };
+  const shelf = await openShelf(flags);
+  return { ...session, flags, request, shelf, state: undefined, attachments: [], attached: [], copies: {} };
+}
+
+async function save(session: Session, typed: string): Promise<Session> {
+  const path = toPath(typed);
+  const full = resolve(path);
+  const known = session.copies[full];
+  if (session.flags.history && resolve(session.flags.history) === full)
+    throw wrongUse(`${path} is saved after each answer.`);
+  const file = known ?? (await openHistory(path, true));
+  if (!known && file.saved) throw wrongUse(`${path} holds another conversation. Choose another name.`);
+  file.save(toSaved(session));
+  note(`Saved. To go on from it: claude-rx --history ${typed}`);
+  return { ...session, copies: { ...session.copies, [full]: file } };
+}
+
+function usage(session: Session): Session {
+  note(Object.keys(session.usage).length > 0 ? describeUsage(session.usage) : 'No tokens were reported yet.');
+  return session;
+}
+
+/** The session with other settings, which are saved at once if there is a conversation. */
+function revise(session: Session, request: ChatRequest): Session {
+  const next = { ...session, request };
+  if (request.messages?.length) next.shelf?.save(toSaved(next));
+  return next;
+}
+
+function lastExchange({ request: { messages = [] } }: Session): { earlier: Turn[]; prompt: Turn } {
+  const at = messages.findLastIndex(isPrompt);
+  if (at < 0) throw wrongUse('There is no prompt to go back to.');
+  return { earlier: messages.slice(0, at), prompt: messages[at]! };
+}
+
+/** A path as it is typed, or as a terminal writes it when a file is dropped on it: in quotes, or with backslashes. */
+function toPath(typed: string): string {
+  if (!typed) throw wrongUse('Give the name of a file.');
+  const literal = expandHome(unquote(typed));
+  return existsSync(literal) || process.platform === 'win32' ? literal : literal.replace(/\\(.)/g, '$1');
+}
+
+const unquote = (text: string): string => /^(["'])((?:(?!\1).)*)\1$/s.exec(text)?.[2] ?? text;

@@ -1,0 +1,69 @@
+// Answers that can be printed only once the run has ended.
+import { catchError, defer, filter, map, merge, of, reduce, switchMap, zip, type Observable } from 'rxjs';
+import { outputOf } from '../../conversation/answer.js';
+import { ClaudeError, ofType, text, type ClaudeEvent } from '../../node.js';
+import type { JsonSchema } from '../../tools/schema.js';
+import { EXIT, outcomeOf } from '../failure.js';
+import { aside, print } from '../screen.js';
+import { report } from '../supervise.js';
+import { firstCodeBlock } from './fence.js';
+import { answerPieces, startsToolBlock } from './view.js';
+
+/** A view that emits an exit code, since it can find a complete answer unusable. */
+export type Verdict = (event$: Observable<ClaudeEvent>) => Observable<number>;
+
+/** Prints the text after the last tool, if it is JSON that fits `schema`. With `json` it only checks. */
+export function schemaVerdict(schema: JsonSchema, json = false): Verdict {
+  return (event$) => {
+    const restart$ = event$.pipe(
+      filter((event) => event.type === 'turn_start' || startsToolBlock(event)),
+      map(() => undefined),
+    );
+    const tail$ = merge(restart$, event$.pipe(text())).pipe(
+      reduce((tail, piece) => (piece === undefined ? '' : tail + piece), ''),
+    );
+    return judge(event$, tail$, json, (tail, complete) => {
+      const check$ = outputOf(schema, { role: 'assistant', content: [{ type: 'text', text: tail }] });
+      return (complete ? check$ : of(undefined)).pipe(map(() => tail && `${tail}\n`));
+    });
+  };
+}
+
+/** Prints the first code block of the run. */
+export const extractVerdict: Verdict = (event$) => {
+  const whole$ = answerPieces(event$).pipe(reduce((whole, piece = '\n') => whole + piece, ''));
+  return judge(event$, whole$, false, (whole, complete) => {
+    const code = firstCodeBlock(whole);
+    if (code === undefined && complete) throw new ClaudeError('protocol', 'The answer has no code block.');
+    return of(code ?? '');
+  });
+};
+
+/** Prints what `pick` makes of the answer. If that fails, the answer goes to stderr, so that it is not lost. */
+function judge(
+  event$: Observable<ClaudeEvent>,
+  answer$: Observable<string>,
+  json: boolean,
+  pick: (answer: string, complete: boolean) => Observable<string>,
+): Observable<number> {
+  const complete$ = event$.pipe(
+    ofType('done', 'error'),
+    map((end) => outcomeOf(end).code === EXIT.complete),
+  );
+  const accept = (output: string): number => {
+    if (output && !json) print(output);
+    return EXIT.complete;
+  };
+  const refuse = (answer: string, thrown: unknown): number => {
+    if (answer && !json) aside(answer);
+    return report(thrown, json);
+  };
+  return zip(answer$, complete$).pipe(
+    switchMap(([answer, complete]) =>
+      defer(() => pick(answer, complete)).pipe(
+        map(accept),
+        catchError((thrown: unknown) => of(refuse(answer, thrown))),
+      ),
+    ),
+  );
+}

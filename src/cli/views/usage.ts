@@ -1,0 +1,54 @@
+import { scan, tap } from 'rxjs';
+import type { ClaudeEvent, Usage } from '../../node.js';
+import { note } from '../screen.js';
+import { seconds, type View } from './view.js';
+
+/** The times of one run, in milliseconds. */
+interface Timing {
+  readonly askedAt: number;
+  readonly replyAt: number;
+  readonly writingMs: number;
+  readonly firstTokenMs?: number;
+  readonly total?: Usage;
+}
+
+const NO_TIMING: Timing = { askedAt: 0, replyAt: 0, writingMs: 0 };
+
+/** The tokens and the speed of a run, once it is done. */
+export const usage: View = (event$) =>
+  event$.pipe(
+    scan((timing, event) => time(timing, event, performance.now()), NO_TIMING),
+    tap(({ total, firstTokenMs, writingMs }) => total && note(describeUsage(total, firstTokenMs, writingMs))),
+  );
+
+function time({ total, ...timing }: Timing, event: ClaudeEvent, now: number): Timing {
+  switch (event.type) {
+    case 'turn_start':
+      return event.turn === 1 ? { ...NO_TIMING, askedAt: now } : timing;
+    case 'message_start':
+      return { ...timing, replyAt: now };
+    case 'content_block_delta':
+      return { firstTokenMs: now - timing.askedAt, ...timing };
+    case 'turn_end':
+      return { ...timing, writingMs: timing.writingMs + now - timing.replyAt };
+    default:
+      return event.type === 'done' ? { ...timing, total: event.usage } : timing;
+  }
+}
+
+/** One line on the tokens of `total`, and on the times that are known. */
+export function describeUsage(total: Usage, firstTokenMs?: number, writingMs?: number): string {
+  const tokens = (kind: string): number | undefined => {
+    const count = total[`${kind}_tokens`];
+    return typeof count === 'number' ? count : undefined;
+  };
+  const [input, output, read, stored] = ['input', 'output', 'cache_read_input', 'cache_creation_input'].map(tokens);
+  return [
+    `Tokens: ${input ?? 'unknown'} in, ${output ?? 'unknown'} out`,
+    (read || stored) && `cache: ${read ?? 0} read, ${stored ?? 0} written`,
+    firstTokenMs && `first token after ${seconds(firstTokenMs)}`,
+    output && writingMs && `${Math.round((output / writingMs) * 1000)} tokens/s`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
