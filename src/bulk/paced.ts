@@ -77,6 +77,7 @@ function learnFromReply(learn: Learn, sending: Sending): MonoTypeOperatorFunctio
       if (event.type === 'response') {
         learn((pace) => gauged(pace, event.rateLimits ?? {}));
         if (event.status === 429) return;
+        if (event.status >= 400) learn((pace) => accepted(pace, sending));
       } else if (event.type === 'message_start') {
         const usage: Usage = event.message?.usage ?? {};
         const { input_tokens: fresh, cache_creation_input_tokens: cached } = usage;

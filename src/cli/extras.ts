@@ -1,5 +1,4 @@
 // The entry of dist/claude-rx-extras.cjs: the whole program again, with the parts that bring a large dependency.
-import { wrongUse } from './failure.js';
 import type { Flags } from './flags.js';
 import { run } from './run.js';
 import { supervise } from './supervise.js';
@@ -15,7 +14,7 @@ export function main(flags: Flags): void {
   );
 }
 
-function work(flags: Flags): Promise<number> {
-  if (flags.each || flags.batch || flags.out || flags.jobs) throw wrongUse('This build has no bulk work.');
-  return run(flags);
+async function work(flags: Flags): Promise<number> {
+  const isBulk = flags.each || flags.batch || flags.out || flags.jobs;
+  return isBulk ? (await import('./bulk/run.js')).runEach(flags) : run(flags);
 }
