@@ -55,8 +55,8 @@ it.each([
   ['parameters', { parameters: { type: 'object' }, run }, /input for parameters/],
   ['schema', { schema: city, run }, /input for schema/],
   ['needsApproval', { input: city, needsApproval: () => true, run }, /approve for needsApproval/],
-  ['execute', { input: city, execute: run }, /function run/],
-  ['all of them', { inputSchema: city, needsApproval: true, execute: run }, /input.*approve.*run/],
+  ['execute', { input: city, execute: run }, /run for execute/],
+  ['all of them', { inputSchema: city, needsApproval: true, execute: run }, /input.*run.*approve/],
 ])('names our spelling for %s', (_, tool, advice) => {
   expect(refusalOf([{ name: 'weather', ...tool }])).toMatch(advice);
   expect(refusalOf([{ name: 'weather', ...tool }], [{ name: 'weather' }])).toMatch(advice);
@@ -88,12 +88,21 @@ it('takes several entries with no name, such as toolsets', async () => {
   expect(collect(converse(transport, { ...request, tools })).completed).toBe(true);
 });
 
+it('takes a tool with no run, whose calls are answered elsewhere', () => {
+  const event$ = converse(scriptedTransport(reply(toolCall('t'))), request, {
+    tools: [{ name: 't' }],
+    approve: () => 'later',
+  });
+  expect(collect(event$).values.at(-1)).toMatchObject({ type: 'done', reason: 'paused' });
+});
+
 const bounded = { type: 'object', properties: { n: { type: 'integer', minimum: 1 } }, required: ['n'] };
 
 it.each([
   ['zod', { input: z.object({ n: z.int().min(1) }) }],
   ['JSON Schema', { input: bounded }],
   ['input_schema', { input_schema: bounded }],
+  ['zod as input_schema', { input_schema: z.object({ n: z.int().min(1) }) }],
 ])('checks the input of a strict tool against the bounds of its %s, which the API was not given', async (_, fields) => {
   const { declared, result } = await exchange({ ...fields, strict: true, run }, { part: toolCall('t', { n: 0 }) });
   expect(declared.input_schema.properties.n).toEqual({

@@ -1,16 +1,19 @@
 import { ClaudeError, messageOf } from '../protocol/errors.js';
-import { isObject, isString } from '../protocol/messages.js';
+import { isString } from '../protocol/messages.js';
 import { toInputSchema, toStrictSchema } from './adapt-schema.js';
-import { toJsonSchema } from './schema.js';
+import { toJsonSchema, type Schema } from './schema.js';
 import type { RunTool } from './tool.js';
 
 /** The fields of a tool that the API knows. No other leaves the process. */
 const DECLARED =
   'name description strict cache_control defer_loading input_examples allowed_callers eager_input_streaming'.split(' ');
 
-/** How other libraries spell what would here be ignored, so that the tool would run unchecked or unapproved. */
-const FOREIGN_INPUT = ['inputSchema', 'parameters', 'schema'];
-const FOREIGN_APPROVAL = ['needsApproval', 'requireApproval', 'requiresApproval'];
+/** Our spellings, and those of other libraries. Ignored, theirs would let a tool run unchecked or unapproved. */
+const SPELLINGS = {
+  input: ['inputSchema', 'parameters', 'schema'],
+  run: ['execute', 'handler', 'invoke'],
+  'the option approve': ['needsApproval', 'requireApproval', 'requiresApproval'],
+};
 
 /**
  * `request` with `tools` declared after its own. An entry there of the same name serves as a tool's declaration.
@@ -21,10 +24,10 @@ export function withTools<Request extends { readonly tools?: readonly object[] }
   tools: readonly RunTool[] = [],
 ): Request {
   const given = request.tools ?? [];
-  const givenNames = namesOf(given);
-  namesOf(tools);
+  assertUnique(given);
+  assertUnique(tools);
   for (const tool of tools) checkSpelling(tool);
-  const ours = tools.filter(({ name }) => !givenNames.has(name)).map(declare);
+  const ours = tools.filter(({ name }) => !given.some((entry) => 'name' in entry && entry.name === name)).map(declare);
   return ours.length > 0 ? { ...request, tools: [...given, ...ours] } : request;
 }
 
@@ -38,10 +41,11 @@ export function declare(tool: RunTool): object {
 }
 
 function declarationOf(tool: RunTool): object {
-  const { name, type, input = { type: 'object', properties: {} }, input_schema = toJsonSchema(input) } = tool;
+  const { name, type, input = { type: 'object', properties: {} }, input_schema = input } = tool;
   if (!isString(name) || !/^[\w-]{1,64}$/.test(name)) throw new Error('a name is 1 to 64 letters, digits, _ or -');
-  if (!isObject(input_schema)) throw new Error('its input gives no JSON Schema, so add input_schema');
-  const schema = toInputSchema(input_schema);
+  const json = toJsonSchema(input_schema as Schema);
+  if (!json) throw new Error('its input gives no JSON Schema, so add input_schema');
+  const schema = toInputSchema(json);
   return {
     ...Object.fromEntries(DECLARED.filter((field) => tool[field] !== undefined).map((field) => [field, tool[field]])),
     ...(isString(type) && /^custom$|_\d{8}$/.test(type) && { type }),
@@ -50,23 +54,20 @@ function declarationOf(tool: RunTool): object {
 }
 
 function checkSpelling(tool: RunTool): void {
-  const input = !tool.input && FOREIGN_INPUT.find((field) => Object(tool[field]) === tool[field]);
-  const approval = FOREIGN_APPROVAL.find((field) => tool[field]);
-  const advice = [
-    input && `write input for ${input}`,
-    approval && `use the option approve for ${approval}`,
-    typeof tool.run !== 'function' && 'give it a function run',
-  ].filter(Boolean);
+  // A class may well have a name of its own in `schema`.
+  const isUsed = (field: string): unknown => tool[field] && !(field === 'schema' && isString(tool.schema));
+  const advice = Object.entries(SPELLINGS).flatMap(([ours, theirs]) =>
+    tool[ours] ? [] : theirs.filter(isUsed).map((field) => `use ${ours} for ${field}`),
+  );
   if (advice.length > 0) throw refusal(tool, advice.join('; '));
 }
 
-function namesOf(tools: readonly { readonly name?: unknown }[]): Set<unknown> {
+function assertUnique(tools: readonly { readonly name?: unknown }[]): void {
   const names = new Set();
   for (const { name } of tools) {
     if (names.has(name) && isString(name)) throw new ClaudeError('config', `Two tools are named ${name}`);
     names.add(name);
   }
-  return names;
 }
 
 function refusal({ name }: RunTool, reason: string): ClaudeError {
