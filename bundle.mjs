@@ -1,8 +1,10 @@
 // Makes one file of an entry of the CLI. Start-up is mostly V8 parsing, so each step gives it less to parse.
 import { build, transform } from 'esbuild';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { basename, relative, sep } from 'node:path';
 import { brotliCompressSync } from 'node:zlib';
+import { noticesOf } from './notices.mjs';
 
 const require = createRequire(import.meta.url);
 const { ERROR, TYPE } = require('undici/lib/llhttp/constants.js');
@@ -46,48 +48,105 @@ function compileModulesAtOnce(bundle) {
   return bundle.replace(wrapper, (whole, head, body) => (forProxies.test(head) ? whole : `${head}: (function${body})`));
 }
 
-/** In place of a licence file that is long, and that allows a notice with a link. */
-const SHORT_NOTICES = {
-  'node_modules/rxjs': `Copyright (c) 2015-2018 Google, Inc., Netflix, Inc., Microsoft Corp. and contributors,
-under the Apache License 2.0: https://www.apache.org/licenses/LICENSE-2.0`,
-};
+const OPTIONS = { bundle: true, write: false, platform: 'node', target: 'node20', format: 'cjs' };
 
-/** A built file is copied around alone, so it carries the notice of each package that is bundled into it. */
-function noticesOf({ outputs }) {
-  const bundled = Object.entries(Object.values(outputs)[0].inputs).filter(([, { bytesInOutput }]) => bytesInOutput > 0);
-  const folders = new Set(bundled.flatMap(([path]) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const notices = [...folders]
-    .sort()
-    .map((folder) => `Includes ${folder.split('node_modules/').at(-1)}:\n${noticeOf(folder)}`);
-  return [noticeOf('.'), ...notices].join('\n\n').replace(/\/\*+|\*+\//g, '');
+/** esbuild's result for `entry`, with `more` options. */
+function compile(entry, { plugins = [], ...more } = {}) {
+  return build({
+    ...OPTIONS,
+    entryPoints: [entry],
+    metafile: true,
+    define: { VERSION: JSON.stringify(require('./package.json').version) },
+    // Only the ES-module build of rxjs can be shaken down to the operators in use.
+    alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
+    plugins: [standIns, ...plugins],
+    ...more,
+  });
 }
 
-function noticeOf(folder) {
-  const files = readdirSync(folder).filter((name) => /^(licen[cs]e|notice)/i.test(name));
-  if (files.length === 0) throw new Error(`${folder} has no licence file`);
-  return SHORT_NOTICES[folder] ?? files.map((name) => readFileSync(`${folder}/${name}`, 'utf8').trim()).join('\n');
+async function minify(text) {
+  const options = { minify: true, target: 'node20', format: 'cjs', legalComments: 'none' };
+  return (await transform(compileModulesAtOnce(text), options)).code;
 }
 
 /** The CommonJS text of `entry` and all that it imports. Run it from the root of the repository. */
 export async function bundle(entry) {
-  const { outputFiles, metafile } = await build({
-    entryPoints: [entry],
-    bundle: true,
-    write: false,
-    metafile: true,
-    platform: 'node',
-    target: 'node20',
-    format: 'cjs',
-    define: { VERSION: JSON.stringify(require('./package.json').version) },
-    // Only the ES-module build of rxjs can be shaken down to the operators in use.
-    alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
-    plugins: [standIns],
-  });
-  const { code } = await transform(compileModulesAtOnce(outputFiles[0].text), {
-    minify: true,
-    target: 'node20',
-    format: 'cjs',
-    legalComments: 'none',
-  });
-  return `${code}/*\n${noticesOf(metafile)}\n*/\n`;
+  const { outputFiles, metafile } = await compile(entry);
+  return `${await minify(outputFiles[0].text)}${noticesOf(metafile)}`;
 }
+
+/**
+ * `bundle`, with all that only `await import()` reaches packed into one string. A run that imports none of it does not
+ * parse it, and the modules that it does need are spared the wrappers of lazy evaluation.
+ */
+export async function bundlePacked(entry) {
+  const { metafile } = await compile(entry);
+  const { outputFiles } = await compile(entry, {
+    format: 'esm',
+    splitting: true,
+    outdir: 'parts',
+    entryNames: 'entry',
+    chunkNames: '[name]',
+    plugins: [gathered(metafile)],
+  });
+  const part = (name) =>
+    outputFiles.find(({ path }) => basename(path) === name).text.replaceAll('import("./later.js")', 'unpack()');
+
+  const packed = brotliCompressSync(await minify(part('later.js'))).toString('base64');
+  const eager = inMemory({
+    './entry.js': `import { unpack } from './unpack.js';\n${part('entry.js')}`,
+    './chunk.js': `import { unpack } from './unpack.js';\n${part('chunk.js')}`,
+    './unpack.js': unpacker(packed),
+  });
+  const joined = await build({ ...OPTIONS, entryPoints: ['./entry.js'], plugins: [eager] });
+  return `${await minify(`'use strict';\n${joined.outputFiles[0].text}`)}${noticesOf(metafile)}`;
+}
+
+/** Leads every `import()` that a metafile lists to the one module `later`, so that esbuild splits off a single part. */
+function gathered({ inputs }) {
+  const onDemand = ({ imports }) => imports.filter(({ kind, external }) => kind === 'dynamic-import' && !external);
+  const paths = [
+    ...new Set(
+      Object.values(inputs)
+        .flatMap(onDemand)
+        .map(({ path }) => path),
+    ),
+  ];
+  const contents = paths.map((path, at) => `export * as m${at} from './${path}';`).join('\n');
+  const redirect = (source, { original, path }) =>
+    source.replaceAll(`import('${original}')`, `import('later').then((all) => all.m${paths.indexOf(path)})`);
+  const load = ({ path }) => {
+    const input = inputs[relative('.', path).replaceAll(sep, '/')];
+    return { contents: onDemand(input).reduce(redirect, readFileSync(path, 'utf8')), loader: 'ts' };
+  };
+  return {
+    name: 'gathered',
+    setup(bundler) {
+      bundler.onResolve({ filter: /^later$/ }, ({ path }) => ({ path, namespace: 'later' }));
+      bundler.onLoad({ filter: /./, namespace: 'later' }, () => ({ contents, resolveDir: '.' }));
+      bundler.onLoad({ filter: /\.ts$/ }, load);
+    },
+  };
+}
+
+const inMemory = (files) => ({
+  name: 'in-memory',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\// }, ({ path }) => ({ path, namespace: 'part' }));
+    bundler.onLoad({ filter: /./, namespace: 'part' }, ({ path }) => ({ contents: files[path] }));
+  },
+});
+
+/** The module that evaluates the packed part once, and lends it what the two parts share. */
+const unpacker = (packed) => `
+  import * as shared from './chunk.js';
+  let later;
+  export async function unpack() {
+    if (!later) {
+      const source = require('node:zlib').brotliDecompressSync(Buffer.from('${packed}', 'base64'));
+      const evaluate = require('node:vm').compileFunction('"use strict";' + source, ['module', 'require', 'unpack']);
+      later = {};
+      evaluate(later, (name) => (name === './chunk.js' ? shared : require(name)), unpack);
+    }
+    return later.exports;
+  }`;

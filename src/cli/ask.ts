@@ -15,15 +15,8 @@ import {
 } from 'rxjs';
 import { chatSteps } from '../conversation/chat.js';
 import type { Step } from '../conversation/step.js';
-import {
-  ofType,
-  type ChatOptions,
-  type ChatRequest,
-  type ClaudeEvent,
-  type Prompt,
-  type State,
-  type Transport,
-} from '../node.js';
+import { ofType } from '../conversation/operators.js';
+import type { ChatOptions, ChatRequest, ClaudeEvent, Prompt, State, Transport } from '../node.js';
 import type { JsonSchema } from '../tools/schema.js';
 import { outcomeOf } from './failure.js';
 import type { Flags } from './flags.js';

@@ -1,5 +1,6 @@
 import { getSystemErrorMap } from 'node:util';
-import { ClaudeError, type ErrorJson, type EventOf } from '../node.js';
+import type { ErrorJson, EventOf } from '../node.js';
+import { ClaudeError } from '../protocol/errors.js';
 
 const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
 

@@ -1,5 +1,6 @@
 import { fromEvent } from 'rxjs';
-import { createTransport, type ChatOptions } from '../node.js';
+import type { ChatOptions } from '../node.js';
+import { createTransport } from '../transport/undici.js';
 import { prepareAsking } from './ask.js';
 import { EXIT } from './failure.js';
 import type { Flags } from './flags.js';

@@ -1,4 +1,4 @@
-import { ClaudeError } from '../node.js';
+import { ClaudeError } from '../protocol/errors.js';
 import { causeOf, EXIT, outcomeOf } from './failure.js';
 import { drained, note, print } from './screen.js';
 

@@ -1,7 +1,8 @@
 import { Console } from 'node:console';
 import { accessSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { localTime, type Tool } from '../node.js';
+import type { Tool } from '../node.js';
+import { localTime } from '../tools/local-time.js';
 import { causeOf, wrongUse } from './failure.js';
 import type { Flags } from './flags.js';
 

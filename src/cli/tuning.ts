@@ -1,6 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 import { race, take, tap, timer, type Observable } from 'rxjs';
-import { localTime, ofType, type ClaudeEvent } from '../node.js';
+import { ofType } from '../conversation/operators.js';
+import type { ClaudeEvent } from '../node.js';
+import { localTime } from '../tools/local-time.js';
 
 const LIGHT_COMPILING = '--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up --no-sparkplug';
 

@@ -1,5 +1,6 @@
 import { buffer, filter, map, mergeMap, tap } from 'rxjs';
-import { ofType, type ContentBlock } from '../../node.js';
+import { ofType } from '../../conversation/operators.js';
+import type { ContentBlock } from '../../node.js';
 import { isObject, isString } from '../../protocol/messages.js';
 import type { Flags } from '../flags.js';
 import { aside, clip, endLine, note, print } from '../screen.js';

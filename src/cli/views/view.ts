@@ -1,5 +1,6 @@
 import { distinctUntilChanged, filter, map, merge, skipWhile, type Observable } from 'rxjs';
-import { text, type ClaudeEvent } from '../../node.js';
+import { text } from '../../conversation/operators.js';
+import type { ClaudeEvent } from '../../node.js';
 
 /** Reads the shared events of one run for itself, and writes its share of the output. */
 export type View = (event$: Observable<ClaudeEvent>) => Observable<unknown>;
