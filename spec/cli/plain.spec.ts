@@ -6,12 +6,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startReplay } from '../../src/harness/replay.js';
 import { reply, thinking, toolCall } from '../../src/testing/index.js';
 import { makeCertificate } from '../support/certificate.js';
-import { CLI, cli, folder, itOnNode, KEY, launch, shell } from '../support/cli.js';
+import { CLI, cli, folder, itOnNode, KEY, launch, oneLine, shell } from '../support/cli.js';
 import { failing, serve, SSE, stalling, until } from '../support/server.js';
 import { sse } from '../support/wire.js';
 
 const askTime = toolCall('local_time', { timezone: 'Asia/Tokyo' });
-const oneLine = (text) => expect.stringMatching(new RegExp(`^claude-rx: [^\\n]*${text}[^\\n]*\\n$`));
 
 describe('a piped prompt', () => {
   itOnNode('makes the round trip on one connection, from a copy of the one file', async () => {

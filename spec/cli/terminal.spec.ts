@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reply, toolCall } from '../../src/testing/index.js';
-import { describeOnTerminal, terminal } from '../support/cli.js';
+import { describeOnTerminal, terminal, texts } from '../support/cli.js';
 import { failing, serve, SSE, stalling, until } from '../support/server.js';
 import { sse } from '../support/wire.js';
 
 const askTime = (id) => toolCall('local_time', { timezone: 'UTC' }, id);
-const contents = ({ body }) => body.messages.map(({ content }) => content[0].text ?? content);
 
 describeOnTerminal('on a terminal', () => {
   it('shows a spinner, retries and calls, and makes control sequences harmless', async () => {
@@ -77,7 +76,7 @@ describeOnTerminal('on a terminal', () => {
     }
     expect((await screen.ended).code).toBe(0);
     const cancelled = [expect.objectContaining({ is_error: true })];
-    expect(contents(server.requests[3])).toEqual([
+    expect(texts(server.requests[3])).toEqual([
       'one',
       'Half',
       'two',
@@ -100,6 +99,6 @@ describeOnTerminal('on a terminal', () => {
     await screen.sees('Read');
     screen.type('\x04');
     await screen.ended;
-    expect(server.requests.map(contents)).toEqual([[prompt]]);
+    expect(server.requests.map(texts)).toEqual([[prompt]]);
   });
 });

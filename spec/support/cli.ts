@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { until } from './server.js';
@@ -14,17 +15,15 @@ export const itOnNode = EXECUTABLE ? it.skip : it;
 export const KEY = 'sk-ant-dummy-0123456789';
 
 const cleanUps = [];
-afterEach(() =>
-  cleanUps
-    .splice(0)
-    .reverse()
-    .forEach((cleanUp) => cleanUp()),
-);
+afterEach(async () => {
+  for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
+});
 
 /** A folder that lives for one test, with the given files in it. */
 export function folder(files = {}) {
   const path = mkdtempSync(join(tmpdir(), 'claude-rx-'));
-  cleanUps.push(() => rmSync(path, { recursive: true, force: true, maxRetries: 3 }));
+  // A client whose terminal has just closed may still be saving.
+  cleanUps.push(() => rm(path, { recursive: true, force: true, maxRetries: 5 }));
   for (const [name, contents] of Object.entries(files)) {
     mkdirSync(dirname(join(path, name)), { recursive: true });
     writeFileSync(join(path, name), contents);
@@ -86,3 +85,23 @@ export function terminal(url, line, options = {}) {
     },
   };
 }
+
+/** Starts a chat, and returns its terminal with `say`, which enters a line and waits for a text and the next prompt. */
+export async function chatting(url, args = '', options = {}) {
+  const screen = terminal(url, `claude-rx ${args}`, options);
+  const invited = () => screen.sees('\x1b[0J> ');
+  await invited();
+  const say = async (line, expected = '') => {
+    screen.type(`${line}\r`);
+    await screen.sees('\n');
+    await screen.sees(expected);
+    await invited();
+  };
+  return { ...screen, say };
+}
+
+/** The first text of each turn of a request. */
+export const texts = ({ body }) => body.messages.map(({ content }) => content[0].text ?? content);
+
+/** Matches a stderr that is one line of ours, which holds `pattern`. */
+export const oneLine = (pattern) => expect.stringMatching(new RegExp(`^claude-rx: [^\\n]*${pattern}[^\\n]*\\n$`));
