@@ -104,10 +104,11 @@ describe('the end of a reply', () => {
   });
 
   it.each([
-    ['a second message_start', [start(), start()]],
+    ['a second message_start', [start({ id: 'a' }), start({ id: 'b' })]],
+    ['a message_start after a block', [start(), open(0, textBlock()), start()]],
     ['a block before message_start', [open(0, textBlock())]],
     ['a delta for no block', [start(), words(0, 'x')]],
-    ['a delta with no text', [start(), open(0, textBlock()), words(0, null)]],
+    ['a delta whose text is a number', [start(), open(0, textBlock()), words(0, 7)]],
     ['a start with no block', [start(), open(0, null)]],
     ['a call with no id', [start(), open(0, call('a', { id: undefined }))]],
     ['message_stop alone', [{ type: 'message_stop' }]],

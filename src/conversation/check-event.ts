@@ -1,24 +1,26 @@
 import { apiFacts, ClaudeError, limitError } from '../protocol/errors.js';
-import type { ClaudeEvent } from '../protocol/events.js';
-import { isBlock, isObject, isString } from '../protocol/messages.js';
+import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
+import type { ContentBlock } from '../protocol/messages.js';
+import { nestsOver } from '../protocol/shape.js';
+import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
+import { entry } from '../state/put.js';
 
 /** The API's error types that the same request would meet again. */
 const LASTING = /^(invalid_request|authentication|billing|permission|not_found|request_too)/;
 
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
 export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
+  if (isLoopType(event.type)) return;
   if (event.type === 'error') {
     const { message = 'The server reported an error', ...facts } = apiFacts(event);
     throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
   }
-  if (!fits(event, draft)) {
-    throw new ClaudeError('protocol', `The server sent a ${event.type} that is malformed or out of order`);
-  }
-  if (inputDepth(event, draft, maxInputDepth) > maxInputDepth) {
+  if (!hasShape(event) || !hasPlace(event, draft)) throw malformed(event);
+  if (hasDeepInput(event, draft, maxInputDepth))
     throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
-  }
+  if (isTooDeep(event)) throw malformed(event);
   if (event.type === 'message_stop') checkWhole(draft, true);
 }
 
@@ -34,20 +36,14 @@ export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
   return draft;
 }
 
-function fits(event: ClaudeEvent, draft: Draft | undefined): unknown {
+function hasPlace(event: ClaudeEvent, draft: Draft | undefined): unknown {
   switch (event.type) {
-    case 'content_block_delta': {
-      const { index, delta } = event;
-      if (!draft?.open[index] || !isObject(delta)) return false;
-      if (delta.type === 'text_delta') return isString(delta.text);
-      return delta.type !== 'input_json_delta' || isString(delta.partial_json);
-    }
-    case 'message_start': {
-      const content: unknown = isObject(event.message) && (event.message.content ?? []);
-      return !draft && Array.isArray(content) && content.every(isBlock);
-    }
+    case 'message_start':
+      // Some gateways send it twice.
+      return !draft || (draft.message.content.length === 0 && draft.message.id === event.message.id);
+    case 'content_block_delta':
+      return draft && entry(draft.open, event.index);
     case 'content_block_start':
-      return draft && isBlock(event.content_block);
     case 'message_delta':
     case 'message_stop':
       return draft;
@@ -56,31 +52,22 @@ function fits(event: ClaudeEvent, draft: Draft | undefined): unknown {
   }
 }
 
-/** The deepest nesting among the inputs that `event` brings whole or closes. */
-function inputDepth(event: ClaudeEvent, draft: Draft | undefined, limit: number): number {
+/** Whether an input that `event` brings whole, or that it closes, nests over `limit`. */
+function hasDeepInput(event: ClaudeEvent, draft: Draft | undefined, limit: number): boolean {
+  const isDeep = (block?: ContentBlock): boolean => nestsOver(block?.input, limit);
+  const closesDeep = (open?: { json: string }): boolean => textDepth(open?.json) > limit;
   switch (event.type) {
     case 'message_start':
-      return (
-        valueDepth(
-          (event.message.content ?? []).map(({ input }) => input),
-          limit + 1,
-        ) - 1
-      );
+      return event.message.content?.some(isDeep);
     case 'content_block_start':
-      return Math.max(valueDepth(event.content_block.input, limit), textDepth(draft?.open[event.index]?.json));
+      return isDeep(event.content_block) || closesDeep(draft?.open[event.index]);
     case 'content_block_stop':
-      return textDepth(draft?.open[event.index]?.json);
+      return closesDeep(draft?.open[event.index]);
     case 'message_stop':
-      return Object.values(draft?.open ?? {}).reduce((most, open) => Math.max(most, textDepth(open?.json)), 0);
+      return Object.values(draft?.open ?? {}).some(closesDeep);
     default:
-      return 0;
+      return false;
   }
-}
-
-/** The nesting of `value`, looking no further than just past `limit`. */
-function valueDepth(value: unknown, limit: number): number {
-  if (typeof value !== 'object' || value === null || limit < 0) return 0;
-  return 1 + Object.values(value).reduce((most: number, member) => Math.max(most, valueDepth(member, limit - 1)), 0);
 }
 
 /** Measured in the text, because parsing very deep JSON takes far more memory than its size. */

@@ -1,5 +1,6 @@
 import type { ErrorJson } from '../protocol/errors.js';
 import { isObject, isString, type ContentBlock, type MessageRequest } from '../protocol/messages.js';
+import { isHistory } from '../protocol/well-formed.js';
 import { answersCalls, blocksOf, type History } from '../state/history.js';
 import {
   container,
@@ -50,7 +51,7 @@ const onlyNew: Scope = (_, isNew) => isNew;
 export function nextTrial(messages: History, refusal: Refusal, last?: Trial): Trial | undefined {
   const { copy: sent = { messages, changes: [] }, untried = [], tried = [] } = last ?? {};
   const [objection, ladder] = refusal === 'refusal' ? [refusal, afterRefusal(messages)] : afterError(refusal, last);
-  if (ladder.length === 0 || tried.length >= MAX_TRIALS) return undefined;
+  if (ladder.length === 0 || tried.length >= MAX_TRIALS || !isHistory(messages)) return undefined;
 
   // Another objection suggests that the last copy met the one before, so that copy is built on first.
   const added = objection === last?.objection ? [] : ladder.map((rung) => ({ base: sent, rung, objection }));

@@ -10,6 +10,7 @@ import {
 import { stage } from '../flow/stage.js';
 import { toClaudeError } from '../protocol/errors.js';
 import { textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
+import { wellFormed } from '../protocol/well-formed.js';
 import { reduce } from '../state/reduce.js';
 import { initialState, type State } from '../state/state.js';
 
@@ -37,9 +38,13 @@ export function text(): OperatorFunction<ClaudeEvent, string> {
 
 const endsInHighSurrogate = (piece: string): boolean => (piece.charCodeAt(piece.length - 1) & 0xfc00) === 0xd800;
 
-/** The state after each event that changes it, starting from `seed`. */
+/** The state after each event that changes it, starting from `seed`. A malformed event is a `protocol` error. */
 export function accumulate(seed: State = initialState): OperatorFunction<ClaudeEvent, State> {
-  return (event$) => event$.pipe(scan<ClaudeEvent, State>(reduce, seed), distinctUntilChanged());
+  return (event$) =>
+    event$.pipe(
+      scan((state: State, event) => reduce(state, wellFormed(event)), seed),
+      distinctUntilChanged(),
+    );
 }
 
 /** Ends with an `error` event in place of failing, so that the failure can reach a reducer or cross a relay. */

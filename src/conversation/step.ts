@@ -7,6 +7,7 @@ import { advance } from '../state/reduce.js';
 import type { State } from '../state/state.js';
 import { billed } from '../state/usage.js';
 import { checkEvent, checkWhole } from './check-event.js';
+import { adopt } from './foreign-error.js';
 import type { Trial } from './ladder.js';
 import { retryOrError, type RetryOptions } from './retries.js';
 import { ENDED, FAILED, type Arrival } from './until-whole.js';
@@ -56,7 +57,7 @@ const MAX_INPUT_DEPTH = 128;
 export function fold(last: Position, arrival: Arrival | ClaudeEvent, options: StreamOptions): Step {
   const draft = last.state.draft as Draft | undefined;
   try {
-    if (arrival.type === FAILED) throw arrival.thrown;
+    if (arrival.type === FAILED) throw adopt(arrival.thrown);
     if (arrival.type === ENDED)
       return record(last, turnEnd(last, checkWhole(draft, last.event?.type === 'message_stop')));
     checkEvent(arrival as ClaudeEvent, draft, options.maxInputDepth ?? MAX_INPUT_DEPTH);

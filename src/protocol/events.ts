@@ -1,6 +1,6 @@
 import type { ApiEvent } from './api-events.js';
 import type { ErrorJson } from './errors.js';
-import type { ContentBlock, Message, ToolResultBlock, Turn, Usage } from './messages.js';
+import type { ContentBlock, Message, StopReason, ToolResultBlock, Turn, Usage } from './messages.js';
 import type { Foreign } from './open-types.js';
 
 /** The headers of a response have arrived. */
@@ -24,6 +24,9 @@ export interface ToolCall {
   readonly name: string;
   readonly input: Readonly<Record<string, unknown>>;
 }
+
+/** Why a run ended. */
+export type EndReason = StopReason | 'max_turns' | 'stopped' | 'paused' | null;
 
 type LoopEvent =
   | {
@@ -49,7 +52,7 @@ type LoopEvent =
       readonly type: 'turn_end';
       readonly turn: number;
       readonly message: Message;
-      /** By call id, the text of each tool input that was not a JSON object. Such a call never runs. */
+      /** By call id, the text of each tool input that was no JSON object, or had a number that would change. Such a call never runs. */
       readonly invalidInputs?: Readonly<Record<string, string>>;
       /** The request asked for compaction, and this message stands for all before it. */
       readonly replacesHistory?: true;
@@ -61,7 +64,7 @@ type LoopEvent =
   | {
       readonly type: 'done';
       /** The last stop reason, `max_turns`, `stopped` after `stop`, or `paused` while a call waits for approval. */
-      readonly reason: string | null;
+      readonly reason: EndReason;
       /** What this run was billed, unfinished replies included. */
       readonly usage: Usage;
     }
@@ -86,7 +89,7 @@ export function isLoopType(type: string): boolean {
 export function textOf(event: ClaudeEvent): string {
   switch (event.type) {
     case 'content_block_delta':
-      return event.delta.type === 'text_delta' && !event.replayed ? event.delta.text : '';
+      return (event.delta.type === 'text_delta' && !event.replayed && event.delta.text) || '';
     case 'content_block_start':
       return blockText(event.content_block);
     case 'message_start':

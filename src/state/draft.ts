@@ -1,7 +1,10 @@
 import type { Delta } from '../protocol/api-events.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import { isObject, tryParse, type ContentBlock, type Message } from '../protocol/messages.js';
-import { inPlace, type Put } from './put.js';
+import { isObject, isString, tryParse, type ContentBlock, type Message, type Usage } from '../protocol/messages.js';
+import { losesDigits, mayHaveLostDigits } from './exact.js';
+import { entry, inPlace, type Put } from './put.js';
+
+type Index = number | string;
 
 interface OpenBlock {
   /** Its place in `content`. The API's index is only a name: gateways leave gaps, and use one twice. */
@@ -13,7 +16,7 @@ interface OpenBlock {
 export interface Draft {
   readonly message: Message;
   /** The blocks that can still grow, by the API's index. */
-  readonly open: Readonly<Record<number, OpenBlock | undefined>>;
+  readonly open: Readonly<Record<Index, OpenBlock | undefined>>;
   readonly invalidInputs: Readonly<Record<string, string>>;
 }
 
@@ -35,7 +38,7 @@ export function foldDraft(draft: Draft | undefined, event: ClaudeEvent, put: Put
       return put(draft, 'message', mergeDelta(draft.message, event));
     case 'message_stop':
       // The API does not always close the block that `max_tokens` cut.
-      return Object.keys(draft.open).reduce((next, index) => closeBlock(next, Number(index), put), draft);
+      return Object.keys(draft.open).reduce((next, index) => closeBlock(next, index, put), draft);
     default:
       return draft;
   }
@@ -45,8 +48,8 @@ function setBlock(draft: Draft, position: number, block: ContentBlock, put: Put)
   return put(draft, 'message', put(draft.message, 'content', put(draft.message.content, position, block)));
 }
 
-function setOpen(draft: Draft, index: number, block: OpenBlock | undefined, put: Put): Draft {
-  const open: Record<number, OpenBlock | undefined> = put(draft.open, index, block);
+function setOpen(draft: Draft, index: Index, block: OpenBlock | undefined, put: Put): Draft {
+  const open: Record<Index, OpenBlock | undefined> = put(draft.open, index, block);
   if (!block) delete open[index];
   return put(draft, 'open', open);
 }
@@ -59,9 +62,11 @@ function append(draft: Draft, block: ContentBlock, put: Put): Draft {
   if (block.type === 'fallback' && isObject(block.to)) {
     return put(next, 'message', put(next.message, 'model', block.to.model as string));
   }
-  if (!/(^|_)tool_use$/.test(block.type) || isObject(block.input)) return next;
+  const { type, input } = block;
+  const isSound = isObject(input) && !(type === 'tool_use' && mayHaveLostDigits(input));
+  if (isSound || !/(^|_)tool_use$/.test(type)) return next;
   const withEmptyInput = setBlock(next, position, { ...block, input: {} }, put);
-  return block.input == null ? withEmptyInput : setInput(withEmptyInput, position, JSON.stringify(block.input), put);
+  return input == null ? withEmptyInput : setInvalid(withEmptyInput, block, JSON.stringify(input), put);
 }
 
 function openBlock(draft: Draft, { index, content_block }: EventOf<'content_block_start'>, put: Put): Draft {
@@ -70,7 +75,7 @@ function openBlock(draft: Draft, { index, content_block }: EventOf<'content_bloc
 }
 
 function growBlock(draft: Draft, { index, delta }: EventOf<'content_block_delta'>, put: Put): Draft {
-  const open = draft.open[index];
+  const open = entry(draft.open, index);
   if (!open) return draft;
   if (delta.type === 'input_json_delta') {
     return setOpen(draft, index, put(open, 'json', open.json + delta.partial_json), put);
@@ -80,21 +85,21 @@ function growBlock(draft: Draft, { index, delta }: EventOf<'content_block_delta'
 
 function applyDelta(block: ContentBlock, delta: Delta, put: Put): ContentBlock {
   if (block.type === 'text') {
-    if (delta.type === 'text_delta') return put(block, 'text', (block.text ?? '') + delta.text);
+    if (delta.type === 'text_delta') return put(block, 'text', (block.text ?? '') + (delta.text ?? ''));
     const citations = block.citations ?? [];
-    if (delta.type === 'citations_delta')
+    if (delta.type === 'citations_delta' && delta.citation)
       return put(block, 'citations', put(citations, citations.length, delta.citation));
   } else if (block.type === 'thinking') {
     if (delta.type === 'thinking_delta') return put(block, 'thinking', (block.thinking ?? '') + (delta.thinking ?? ''));
     if (delta.type === 'signature_delta') return put(block, 'signature', delta.signature);
-  } else if (delta.type === 'compaction_delta') {
+  } else if (block.type === 'compaction' && delta.type === 'compaction_delta') {
     return { ...block, ...delta, type: block.type } as ContentBlock;
   }
   return block;
 }
 
-function closeBlock(draft: Draft, index: number, put: Put): Draft {
-  const open = draft.open[index];
+function closeBlock(draft: Draft, index: Index, put: Put): Draft {
+  const open = entry(draft.open, index);
   if (!open) return draft;
   const closed = setOpen(draft, index, undefined, put);
   return open.json.trim() ? setInput(closed, open.position, open.json, put) : closed;
@@ -103,12 +108,16 @@ function closeBlock(draft: Draft, index: number, put: Put): Draft {
 function setInput(draft: Draft, position: number, json: string, put: Put): Draft {
   const block = draft.message.content[position]!;
   const input = tryParse(json);
-  if (isObject(input)) return setBlock(draft, position, { ...block, input }, put);
-  return put(draft, 'invalidInputs', put(draft.invalidInputs, String(block.id), json));
+  const isSound = isObject(input) && !(block.type === 'tool_use' && losesDigits(json));
+  return isSound ? setBlock(draft, position, { ...block, input }, put) : setInvalid(draft, block, json, put);
+}
+
+function setInvalid(draft: Draft, { id }: ContentBlock, json: string, put: Put): Draft {
+  return isString(id) ? put(draft, 'invalidInputs', put(draft.invalidInputs, id, json)) : draft;
 }
 
 function removeBlock(draft: Draft, index: number, put: Put): Draft {
-  const gone = draft.open[index]?.position;
+  const gone = entry(draft.open, index)?.position;
   if (gone === undefined) return draft;
   const rest = setOpen(draft, index, undefined, put);
   const shifted = Object.entries(rest.open).map(
@@ -127,10 +136,15 @@ function mergeDelta(message: Message, event: EventOf<'message_delta'>): Message 
   return {
     ...(stop_reason ? { ...withoutStop, stop_reason, ...Object.fromEntries(stop) } : message),
     ...withoutNulls({ ...fields, context_management, input_transformations }),
-    // These are running totals: each overwrites the last.
-    ...(usage && { usage: { ...message.usage, ...withoutNulls(usage) } }),
+    ...(usage && { usage: mergeUsage(message.usage, usage) }),
     content: message.content,
   };
+}
+
+/** These are running totals, so each overwrites the last. Some gateways end with a 0 for one that they do not know. */
+function mergeUsage(before: Usage | undefined, usage: Usage): Usage {
+  const known = Object.entries(usage).filter(([name, count]) => count !== 0 || !before?.[name]);
+  return { ...before, ...withoutNulls(Object.fromEntries(known)) };
 }
 
 function withoutNulls(fields: object): object {

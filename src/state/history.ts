@@ -18,7 +18,7 @@ export function extend<Item>(list: readonly Item[], item: Item | undefined): rea
 
 /** The blocks of a turn; none when its content is a string. */
 export function blocksOf(turn: Turn<ContentBlock> | undefined): readonly ContentBlock[] {
-  return typeof turn?.content === 'object' ? turn.content : [];
+  return Array.isArray(turn?.content) ? (turn.content as ContentBlock[]) : [];
 }
 
 /** The calls in a turn that the client must answer. */

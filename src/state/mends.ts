@@ -52,7 +52,8 @@ export const labels: Mend = (copy) => {
 
 function relabel(image: ContentBlock): Change | false {
   const source = isObject(image.source) ? image.source : {};
-  const [format] = Object.entries(BASE64_STARTS).find(([, start]) => String(source.data).startsWith(start)) ?? [];
+  const { data } = source;
+  const [format] = Object.entries(BASE64_STARTS).find(([, start]) => isString(data) && data.startsWith(start)) ?? [];
   const media_type = `image/${format}`;
   if (!format || source.media_type === media_type) return false;
   return ["corrected an image's type", { ...image, source: { ...source, media_type } }];

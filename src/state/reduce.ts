@@ -1,10 +1,10 @@
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
 import { foldDraft, type Draft } from './draft.js';
 import { clientCalls, echo, extend, type History } from './history.js';
-import { copyOnWrite, type Put } from './put.js';
+import { copyOnWrite, entry, type Put } from './put.js';
 import { between, endEarly, endRun, reopen, withCalls, withResults } from './run-end.js';
 import { initialState, openCalls, type CallState, type State } from './state.js';
-import { addUsage } from './usage.js';
+import { addReply } from './usage.js';
 
 /** The state after `event`. Pure; what did not change keeps its identity, and an unknown event changes nothing. */
 export function reduce(state: State = initialState, event: ClaudeEvent | { readonly type: string }): State {
@@ -70,8 +70,8 @@ function endTurn(state: State, { message, invalidInputs, replacesHistory }: Even
     ...between(state),
     messages: extend(replacesHistory ? [] : state.messages, turn),
     calls: withCalls(state.calls, asked),
-    usage: addUsage(state.usage, message.usage),
-    ...(message.container && { container: message.container.id }),
+    usage: addReply(state.usage, message.usage),
+    ...(message.container?.id && { container: message.container.id }),
     unfinished: { stopReason: message.stop_reason ?? null, ...(invalidInputs && { invalidInputs }) },
   };
 }
@@ -82,6 +82,6 @@ function finish(state: State, reason: string | null): State {
 }
 
 function updateCall(state: State, id: string, changes: Partial<CallState>, put: Put): State {
-  const call = state.calls[id];
+  const call = entry(state.calls, id);
   return call ? { ...state, calls: put(state.calls, id, { ...call, ...changes }) } : state;
 }

@@ -1,5 +1,5 @@
 import type { ErrorJson } from '../protocol/errors.js';
-import type { EventOf, ToolCall } from '../protocol/events.js';
+import type { EndReason, EventOf, ToolCall } from '../protocol/events.js';
 import type { Message, ToolResultBlock, ToolUseBlock, Usage } from '../protocol/messages.js';
 import { clientCalls, type History } from './history.js';
 
@@ -17,7 +17,7 @@ export interface CallState extends ToolCall {
 export interface Unfinished {
   /** Why the last reply stopped. Absent while a reply is due. */
   readonly stopReason?: string | null;
-  /** By call id, each input of that reply that was not a JSON object. */
+  /** By call id, each input of that reply that cannot be run. */
   readonly invalidInputs?: Readonly<Record<string, string>>;
   /** The history before an early end tidied it: the first `kept` turns of `messages`, and then `rest`. */
   readonly before?: { readonly kept: number; readonly rest: History };
@@ -40,7 +40,7 @@ export interface State {
   /** The id of the latest code-execution container. */
   readonly container?: string;
   /** Why the last run ended, unless it failed. */
-  readonly reason?: string | null;
+  readonly reason?: EndReason;
   /** Why the last run failed. */
   readonly error?: ErrorJson;
   /** Present until the last run is complete. */

@@ -1,32 +1,13 @@
 import { ClaudeError } from '../protocol/errors.js';
 import { blockText } from '../protocol/events.js';
 import { isBlock, isObject, isString, isTurn } from '../protocol/messages.js';
+import { listOf, misfit, nullable, optional, shape, tableOf, type Test } from '../protocol/shape.js';
 import { blocksOf, clientCalls, withoutWaitingCalls, type History } from './history.js';
+import { entry } from './put.js';
 import { reopen } from './run-end.js';
 import type { State } from './state.js';
 
-type Test = (value: unknown) => boolean;
-
-const optional =
-  (test: Test): Test =>
-  (value) =>
-    value === undefined || test(value);
-const listOf =
-  (test: Test): Test =>
-  (value) =>
-    Array.isArray(value) && value.every(test);
-const tableOf =
-  (test: Test): Test =>
-  (value) =>
-    isObject(value) && Object.values(value).every(test);
-const shape =
-  (fields: Record<string, Test>): Test =>
-  (value) =>
-    isObject(value) && !misfit(fields, value);
-const misfit = (fields: Record<string, Test>, value: Record<string, unknown>): string | undefined =>
-  Object.keys(fields).find((name) => !fields[name]!(value[name]));
-
-const isReason = optional((value) => value === null || isString(value));
+const isReason = nullable(isString);
 const isMessage = optional(shape({ content: listOf(isBlock) }));
 
 const STATUSES = new Set<unknown>(['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled']);
@@ -70,7 +51,7 @@ export function restore(stored: unknown): State {
 function misfitCalls(state: State): string | undefined {
   const blocks = clientCalls(reopen(state).messages.at(-1));
   const sound = blocks.every(({ id, input }) => {
-    const call = Object.hasOwn(state.calls, id) ? state.calls[id] : undefined;
+    const call = entry(state.calls, id);
     const ended = call?.status === 'done' || call?.status === 'failed';
     return call?.id === id && isObject(input) && (call.result ? call.result.tool_use_id === id : !ended);
   });

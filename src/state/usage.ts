@@ -3,17 +3,32 @@ import type { State } from './state.js';
 
 /** The usage of `state` with that of its reply in progress, which is billed even if it never ends. */
 export function billed({ usage, reply }: State): Usage {
-  return reply?.usage ? addUsage(usage, reply.usage) : usage;
+  return addReply(usage, reply?.usage);
 }
 
-/** The usage of separate requests together: counts add up, lists join, and labels such as `service_tier` are left out. */
-export function addUsage(total: Usage, more: Usage | undefined): Usage {
+/** `total` with all that one reply is billed. */
+export function addReply(total: Usage, usage: Usage | undefined): Usage {
+  return usage ? [usage, ...uncounted(usage)].reduce(add, total) : total;
+}
+
+/** The iterations that a reply's own counts leave out: compactions, advisors, and models that declined midway. */
+function uncounted({ iterations }: Usage): Usage[] {
+  const all: Usage[] = Array.isArray(iterations) ? iterations.filter(isObject) : [];
+  const fellBack = all.some(({ type }) => type === 'fallback_message');
+  return all.filter(({ type, output_tokens }) =>
+    type === 'message' ? fellBack && output_tokens : type === 'compaction' || type === 'advisor_message',
+  );
+}
+
+/** Counts add up, lists join, and labels such as `service_tier` are left out. */
+function add(total: Usage, more: Usage): Usage {
   const sum: Record<string, unknown> = { ...total };
-  for (const [name, value] of Object.entries(more ?? {})) {
+  for (const [name, value] of Object.entries(more)) {
+    if (name in Object.prototype) continue;
     const before = total[name];
     if (typeof value === 'number') sum[name] = value + (typeof before === 'number' ? before : 0);
     else if (Array.isArray(value)) sum[name] = [before ?? [], value].flat();
-    else if (isObject(value)) sum[name] = addUsage(isObject(before) ? before : {}, value);
+    else if (isObject(value)) sum[name] = add(isObject(before) ? before : {}, value);
   }
   return sum;
 }

@@ -1,0 +1,116 @@
+import fc from 'fast-check';
+import { catchError, connect, from, ignoreElements, lastValueFrom, merge, of, toArray } from 'rxjs';
+import { outcomeOf } from '../../src/cli/failure.js';
+import { render } from '../../src/cli/views/render.js';
+import * as library from '../../src/index.js';
+import { partialInput, partialOutput } from '../../src/partial/index.js';
+import { apiError, reply, scriptedTransport } from '../../src/testing/index.js';
+import { answering, mutated, REPLIES, SEEDED } from '../support/hostile.js';
+import { collect, request } from '../support/marbles.js';
+
+const { accumulate, chat, ClaudeError, converse, createTransport, finalText, fromRelay, text, toMessages } = library;
+
+// What would be written is only escaped, which fails for anything but a string.
+jest.mock('../../src/cli/screen.js', () => {
+  const screen = jest.requireActual('../../src/cli/screen.js');
+  const writers = 'print printStyled aside note status'.split(' ').map((name) => [name, screen.harmless]);
+  return { ...screen, ...Object.fromEntries(writers), spin: () => {}, endLine: () => {} };
+});
+jest.setTimeout(SEEDED.numRuns * 100);
+
+const options = { tools: [{ name: 't', run: () => 'ok' }], maxRetries: 0 };
+const fine = reply('Fine').map((event) => JSON.stringify(event));
+const hostileReply = fc.noBias(fc.constantFrom(...REPLIES)).chain(mutated);
+const transportFor = (lines) => createTransport({ fetch: answering(lines, fine) });
+const inherited = () => [Object, Array, Function].map(({ prototype }) => Object.getOwnPropertyNames(prototype)).join();
+
+/** The values of a source that ends, by completing or with one of our errors. */
+async function settle(source$) {
+  const before = inherited();
+  const ours = (error) => {
+    if (error instanceof ClaudeError) return [];
+    throw error;
+  };
+  const values = await lastValueFrom(source$.pipe(catchError(ours), toArray()));
+  expect(inherited()).toEqual(before);
+  return values;
+}
+
+async function readInEveryWay(events) {
+  for (const operator of [text, finalText, partialInput, partialOutput]) await settle(from(events).pipe(operator()));
+  return foldAll(events);
+}
+
+async function foldAll(events) {
+  const states = await settle(from(events).pipe(accumulate()));
+  states.forEach(toMessages);
+  expect(states.some(({ calls, usage, reply }) => calls.polluted ?? usage.polluted ?? reply?.polluted)).toBe(false);
+  return states.at(-1);
+}
+
+it('ends a hostile reply with an answer or a ClaudeError, and a state that can be stored and resumed', () =>
+  fc.assert(
+    fc.asyncProperty(hostileReply, async (lines) => {
+      const events = await settle(converse(transportFor(lines), request, options));
+      const resume = JSON.parse(JSON.stringify(await readInEveryWay(events)));
+      const next = collect(
+        of('Next').pipe(chat(scriptedTransport(reply('A'), reply('B')), request, { ...options, resume })),
+      );
+      expect([next.error, next.values.at(-1).reason]).toEqual([undefined, 'end_turn']);
+    }),
+    SEEDED,
+  ));
+
+it('mends a history that holds a hostile reply without a failure of its own', () =>
+  fc.assert(
+    fc.asyncProperty(hostileReply, async (lines) => {
+      const events = await settle(converse(transportFor(lines), request, options));
+      const messages = [...toMessages(await foldAll(events)), { role: 'user', content: 'Next' }];
+      const refusals = Array(13).fill(apiError(400, { message: 'messages.1.content.0: No' }));
+      expect(collect(converse(scriptedTransport(...refusals), { ...request, messages })).error.status).toBe(400);
+    }),
+    SEEDED,
+  ));
+
+describe('the events of a run, once a relay has changed them', () => {
+  const relayed = (first) => {
+    const transport = scriptedTransport(apiError(529), first, apiError(400), reply('Fine'), reply('Fine'));
+    return collect(of('a', 'b').pipe(chat(transport, request, { ...options, maxRetries: 1 }))).values;
+  };
+  const hostileRun = fc.noBias(fc.constantFrom(...REPLIES.map(relayed))).chain(mutated);
+  afterEach(() => jest.restoreAllMocks());
+
+  it('leave `fromRelay` fit for every operator, or as a ClaudeError', () =>
+    fc.assert(
+      fc.asyncProperty(hostileRun, async (lines) => {
+        jest.spyOn(globalThis, 'fetch').mockImplementation(answering(lines));
+        await readInEveryWay(await settle(fromRelay('http://127.0.0.1/')));
+      }),
+      SEEDED,
+    ));
+
+  it('are folded or refused by `accumulate` alone', () =>
+    fc.assert(
+      fc.asyncProperty(hostileRun, async (lines) => void (await foldAll(lines.map((line) => JSON.parse(line))))),
+      SEEDED,
+    ));
+});
+
+describe.each([true, false])('the views of the CLI, with a terminal: %s', (isTTY) => {
+  const streams = [process.stdout, process.stderr];
+  const real = streams.map((stream) => stream.isTTY);
+  beforeAll(() => streams.forEach((stream) => (stream.isTTY = isTTY)));
+  afterAll(() => streams.forEach((stream, at) => (stream.isTTY = real[at])));
+
+  it('show any hostile reply, and name its outcome', () =>
+    fc.assert(
+      fc.asyncProperty(hostileReply, fc.boolean(), async (lines, json) => {
+        const shown = (event$) =>
+          merge(render(event$, { json, thinking: true, usage: true }).pipe(ignoreElements()), event$);
+        const last = await lastValueFrom(of('Hi').pipe(chat(transportFor(lines), request, options), connect(shown)));
+        expect(last.error?.kind).not.toBe('unknown');
+        expect([0, 1, 3]).toContain(outcomeOf(last).code);
+      }),
+      SEEDED,
+    ));
+});
