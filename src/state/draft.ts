@@ -93,7 +93,7 @@ function applyDelta(block: ContentBlock, delta: Delta, put: Put): ContentBlock {
     if (delta.type === 'thinking_delta') return put(block, 'thinking', (block.thinking ?? '') + (delta.thinking ?? ''));
     if (delta.type === 'signature_delta') return put(block, 'signature', delta.signature);
   } else if (block.type === 'compaction' && delta.type === 'compaction_delta') {
-    return { ...block, ...delta, type: block.type } as ContentBlock;
+    return { ...block, ...delta, type: block.type };
   }
   return block;
 }
@@ -120,10 +120,14 @@ function removeBlock(draft: Draft, index: number, put: Put): Draft {
   const gone = entry(draft.open, index)?.position;
   if (gone === undefined) return draft;
   const rest = setOpen(draft, index, undefined, put);
+  const blocks = rest.message.content;
+  // It is nearly always the last, which needs no copy of the others.
+  if (gone === blocks.length - 1)
+    return put(rest, 'message', put(rest.message, 'content', put(blocks, 'length', gone)));
   const shifted = Object.entries(rest.open).map(
     ([key, open]) => [key, open && open.position > gone ? { ...open, position: open.position - 1 } : open] as const,
   );
-  const content = rest.message.content.filter((_, position) => position !== gone);
+  const content = blocks.filter((_, position) => position !== gone);
   return { ...rest, open: Object.fromEntries(shifted), message: { ...rest.message, content } };
 }
 
