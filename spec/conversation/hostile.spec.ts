@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { catchError, connect, from, ignoreElements, lastValueFrom, merge, of, toArray } from 'rxjs';
 import { outcomeOf } from '../../src/cli/failure.js';
-import { render } from '../../src/cli/views/render.js';
+import { extractVerdict, schemaVerdict } from '../../src/cli/views/final.js';
+import { chooseViews } from '../../src/cli/views/render.js';
 import * as library from '../../src/index.js';
 import { partialInput, partialOutput } from '../../src/partial/index.js';
 import { apiError, reply, scriptedTransport } from '../../src/testing/index.js';
@@ -105,11 +106,12 @@ describe.each([true, false])('the views of the CLI, with a terminal: %s', (isTTY
   it('show any hostile reply, and name its outcome', () =>
     fc.assert(
       fc.asyncProperty(hostileReply, fc.boolean(), async (lines, json) => {
-        const shown = (event$) =>
-          merge(render(event$, { json, thinking: true, usage: true }).pipe(ignoreElements()), event$);
+        const views = await chooseViews({ json, thinking: true, usage: true, 'no-tools': true });
+        views.push(extractVerdict, schemaVerdict({ type: 'object' }));
+        const shown = (event$) => merge(...views.map((view) => view(event$).pipe(ignoreElements())), event$);
         const last = await lastValueFrom(of('Hi').pipe(chat(transportFor(lines), request, options), connect(shown)));
         expect(last.error?.kind).not.toBe('unknown');
-        expect([0, 1, 3]).toContain(outcomeOf(last).code);
+        expect(outcomeOf(last).line ?? '').not.toMatch(/native code|\[object/);
       }),
       SEEDED,
     ));

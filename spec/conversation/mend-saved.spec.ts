@@ -21,7 +21,11 @@ it('keeps a result in the file through a lack of credit, and saves the mend that
   const small = await serve([
     (response, body) => (fits(body) ? answering(reply('Fine')) : failing(413, 'Nope'))(response),
   ]);
-  expect(await say(small, cwd, 'b')).toMatchObject({ code: 0, stdout: 'Fine\n' });
+  expect(await say(small, cwd, 'b')).toMatchObject({
+    code: 0,
+    stdout: 'Fine\n',
+    stderr: 'claude-rx: Mended a history that the API refused: shortened a tool result.\n',
+  });
   expect(saved(cwd)[2].content[0].content).toMatch(/^Start\.{1995}\n\[Left out/);
   expect([(await say(small, cwd, 'c')).code, small.requests.length]).toEqual([0, 3]);
 });

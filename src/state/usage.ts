@@ -8,7 +8,7 @@ export function billed({ usage, reply }: State): Usage {
 
 /** `total` with all that one reply is billed. */
 export function addReply(total: Usage, usage: Usage | undefined): Usage {
-  return usage ? [usage, ...uncounted(usage)].reduce(add, total) : total;
+  return usage ? [usage, ...uncounted(usage)].reduce(addUsage, total) : total;
 }
 
 /** The iterations that a reply's own counts leave out: compactions, advisors, and models that declined midway. */
@@ -20,15 +20,15 @@ function uncounted({ iterations }: Usage): Usage[] {
   );
 }
 
-/** Counts add up, lists join, and labels such as `service_tier` are left out. */
-function add(total: Usage, more: Usage): Usage {
+/** Two totals together: counts add up, lists join, and labels such as `service_tier` are left out. */
+export function addUsage(total: Usage, more: Usage): Usage {
   const sum: Record<string, unknown> = { ...total };
   for (const [name, value] of Object.entries(more)) {
     if (name in Object.prototype) continue;
     const before = total[name];
     if (typeof value === 'number') sum[name] = value + (typeof before === 'number' ? before : 0);
     else if (Array.isArray(value)) sum[name] = [before ?? [], value].flat();
-    else if (isObject(value)) sum[name] = add(isObject(before) ? before : {}, value);
+    else if (isObject(value)) sum[name] = addUsage(isObject(before) ? before : {}, value);
   }
   return sum;
 }
