@@ -133,6 +133,11 @@ describe('the usage of a run', () => {
     expect(total({}, { input_tokens: 100, output_tokens: 10, iterations })).toEqual(expected),
   );
 
+  it('takes a last 0 for true when the cache has taken the count over, or a compaction has', () => {
+    expect(total({ input_tokens: 700 }, { input_tokens: 0, cache_read_input_tokens: 700 })[0]).toBe(0);
+    expect(total({ input_tokens: 700 }, { input_tokens: 0, iterations: [step('compaction', 700, 5)] })[0]).toBe(700);
+  });
+
   it('keeps a count that a last 0 would erase', () =>
     expect(total({ input_tokens: 700, output_tokens: 1 }, { input_tokens: 0, output_tokens: 9 })).toEqual([700, 9]));
 });

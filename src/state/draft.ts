@@ -145,10 +145,17 @@ function mergeDelta(message: Message, event: EventOf<'message_delta'>): Message 
   };
 }
 
-/** These are running totals, so each overwrites the last. Some gateways end with a 0 for one that they do not know. */
+/** These are running totals, so each overwrites the last. */
 function mergeUsage(before: Usage | undefined, usage: Usage): Usage {
-  const known = Object.entries(usage).filter(([name, count]) => count !== 0 || !before?.[name]);
-  return { ...before, ...withoutNulls(Object.fromEntries(known)) };
+  const merged: Usage = { ...before, ...withoutNulls(usage) };
+  // Only a compaction or a fallback makes a prompt shrink. Otherwise a 0 is a gateway's word for "not known".
+  if (!before || merged.iterations || promptSize(merged) >= promptSize(before)) return merged;
+  return { ...before, ...Object.fromEntries(Object.entries(usage).filter(([, count]) => count)) };
+}
+
+function promptSize({ input_tokens, cache_read_input_tokens, cache_creation_input_tokens }: Usage): number {
+  const counts = [input_tokens, cache_read_input_tokens, cache_creation_input_tokens];
+  return counts.reduce((sum: number, count) => sum + (typeof count === 'number' ? count : 0), 0);
 }
 
 function withoutNulls(fields: object): object {
