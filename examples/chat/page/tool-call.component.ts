@@ -1,15 +1,16 @@
-import { ChangeDetectionStrategy, Component, computed, input, output } from '@angular/core';
+import { ChangeDetectionStrategy, Component, computed, ElementRef, inject, input, output } from '@angular/core';
+import { DENIED } from '../shared/chat';
 import type { ShownCall } from './transcript';
 
 /** One tool call: its input, its status, and the question when it needs approval. */
 @Component({
   selector: 'tool-call',
   changeDetection: ChangeDetectionStrategy.OnPush,
-  host: { role: 'group', '[attr.aria-label]': 'call().name', '[attr.data-status]': 'call().status' },
+  host: { role: 'group', tabindex: '-1', '[attr.aria-label]': 'call().name', '[attr.data-status]': 'status()' },
   template: `
     <div class="heading">
       <code>{{ call().name }}</code>
-      <span class="status">{{ call().status.replace('_', ' ') }}</span>
+      <span class="status">{{ status() }}</span>
     </div>
     <dl>
       @for (field of fields(); track field.name) {
@@ -17,11 +18,11 @@ import type { ShownCall } from './transcript';
         <dd>{{ field.value }}</dd>
       }
     </dl>
-    @if (call().status === 'awaiting_approval') {
+    @if (asks()) {
       <div class="outcome approval">
         <span>Allow this call?</span>
-        <button (click)="answered.emit(false)">Deny</button>
         <button class="primary" (click)="answered.emit(true)">Approve</button>
+        <button (click)="answered.emit(false)">Deny</button>
       </div>
     } @else if (outcome()) {
       <div class="outcome">{{ outcome() }}</div>
@@ -30,15 +31,34 @@ import type { ShownCall } from './transcript';
 })
 export class ToolCallCard {
   readonly call = input.required<ShownCall>();
+  /** Whether the run has paused. Only then can a call be answered. */
+  readonly isPaused = input.required<boolean>();
   readonly answered = output<boolean>();
+  readonly asks = computed(() => this.isPaused() && this.call().status === 'awaiting_approval');
 
+  protected readonly status = computed(() => statusOf(this.call()));
+  protected readonly outcome = computed(() => outcomeOf(this.call()));
   protected readonly fields = computed(() =>
     Object.entries(this.call().input).map(([name, value]) => ({ name, value: asText(value) })),
   );
-  protected readonly outcome = computed(() => {
-    const { status, progress, result } = this.call();
-    return asText(status === 'running' ? progress : result?.content);
-  });
+  private readonly element = inject<ElementRef<HTMLElement>>(ElementRef).nativeElement;
+
+  /** Focuses the card, one Tab before Approve. On the button, a space that was meant for the prompt would approve. */
+  focus(): void {
+    this.element.focus({ preventScroll: true });
+    this.element.scrollIntoView({ block: 'nearest' });
+  }
+}
+
+function statusOf({ status, started, result }: ShownCall): string {
+  if (started) return 'interrupted';
+  return result?.is_error && result.content === DENIED ? 'denied' : status.replace('_', ' ');
+}
+
+function outcomeOf({ status, started, progress, result }: ShownCall): string {
+  if (started) return 'It had started, so it may have taken effect.';
+  if (status === 'awaiting_approval') return 'You are asked when the other calls have ended.';
+  return asText(status === 'running' ? progress : result?.content);
 }
 
 function asText(value: unknown = ''): string {

@@ -1,14 +1,14 @@
 import { BadRequestException, Body, Controller, Get, HttpCode, Inject, Param, Post, Sse } from '@nestjs/common';
-import type { ClaudeEvent } from 'claude-rx';
-import { map, merge, of, type Observable } from 'rxjs';
+import { map, type Observable } from 'rxjs';
 import { z } from 'zod';
+import { MAX_PROMPT_LENGTH, type ChatEvent } from '../shared/chat.js';
+import { SETTINGS, type Settings } from '../shared/settings.js';
 import { ChatService } from './chat.service.js';
-import { SETTINGS, type Settings } from './settings.js';
 
-const PromptBody = z.object({ text: z.string().trim().min(1) });
-const ApprovalBody = z.object({ callId: z.string(), approved: z.boolean() });
+const PromptBody = z.strictObject({ text: z.string().max(MAX_PROMPT_LENGTH).regex(/\S/, 'The prompt is empty') });
+const ApprovalBody = z.strictObject({ callId: z.string(), approved: z.boolean() });
 
-/** The relay: events go down one SSE connection for each tab, and what the user does comes up as POSTs. */
+/** The relay: events go down as SSE, and what the user does comes up as POSTs. No state ever comes up. */
 @Controller('api')
 export class ChatController {
   constructor(
@@ -21,29 +21,34 @@ export class ChatController {
     return this.settings;
   }
 
-  // Nest unsubscribes when the tab closes, and that is all the clean-up there is.
   @Sse('chats/:id/events')
-  events(@Param('id') id: string): Observable<{ data: ClaudeEvent }> {
-    // The ping follows the subscription, so it tells the page that its prompts will be heard.
-    return merge(this.chats.events(id), of<ClaudeEvent>({ type: 'ping' })).pipe(map((event) => ({ data: event })));
+  events(@Param('id') id: string): Observable<{ data: ChatEvent }> {
+    return this.chats.events(id).pipe(map((event) => ({ data: event })));
   }
 
   @Post('chats/:id/prompt')
   @HttpCode(204)
   prompt(@Param('id') id: string, @Body() body: unknown): void {
-    this.chats.controls(id).prompt$.next(parse(PromptBody, body).text);
+    this.chats.prompt(id, parse(PromptBody, body).text);
   }
 
   @Post('chats/:id/approval')
   @HttpCode(204)
   approval(@Param('id') id: string, @Body() body: unknown): void {
-    this.chats.controls(id).approval$.next(parse(ApprovalBody, body));
+    const { callId, approved } = parse(ApprovalBody, body);
+    this.chats.answer(id, callId, approved);
+  }
+
+  @Post('chats/:id/retry')
+  @HttpCode(204)
+  retry(@Param('id') id: string): void {
+    this.chats.retry(id);
   }
 
   @Post('chats/:id/stop')
   @HttpCode(204)
   stop(@Param('id') id: string): void {
-    this.chats.controls(id).stop$.next();
+    this.chats.stop(id);
   }
 }
 

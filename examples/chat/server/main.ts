@@ -6,10 +6,12 @@ import { createTransport } from 'claude-rx';
 import { fileURLToPath } from 'node:url';
 import { withCues } from '../replay/cues.js';
 import { SCENES } from '../replay/scenes.js';
+import { MAX_PROMPT_LENGTH } from '../shared/chat.js';
+import { SETTINGS, type Settings } from '../shared/settings.js';
+import { ChatFiles } from './chat-files.js';
 import { ChatController } from './chat.controller.js';
 import { ChatService, TRANSPORT } from './chat.service.js';
 import { ownPageOnly } from './own-page-only.js';
-import { SETTINGS, type Settings } from './settings.js';
 
 const { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL, ANTHROPIC_MODEL, PORT } = process.env;
 const replay = process.argv.includes('--replay');
@@ -24,6 +26,7 @@ const settings: Settings = {
 @Module({
   controllers: [ChatController],
   providers: [
+    ChatFiles,
     ChatService,
     { provide: SETTINGS, useValue: settings },
     { provide: TRANSPORT, useValue: replay ? withCues(transport) : transport },
@@ -33,6 +36,8 @@ class ChatModule {}
 
 const app = await NestFactory.create<NestExpressApplication>(ChatModule, { logger: ['error', 'warn'] });
 app.use(ownPageOnly);
+// JSON takes up to six bytes for a character.
+app.useBodyParser('json', { limit: 6 * MAX_PROMPT_LENGTH + 100 });
 app.useStaticAssets(fileURLToPath(new URL('../page', import.meta.url)));
 await app.listen(Number(PORT || 3000), '127.0.0.1');
 console.log(`Open ${await app.getUrl()}`);

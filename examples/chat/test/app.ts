@@ -9,29 +9,49 @@ import { fileURLToPath } from 'node:url';
 /** The running example. */
 export interface App {
   readonly url: string;
-  /** Its working folder, where notes are saved. */
+  /** Its working folder, where chats and notes are saved. */
   readonly folder: string;
+  /** Ends it as `kill -9` does. */
+  crash(): Promise<void>;
+  /** Starts it after a crash, at the same address and in the same folder. */
+  restart(): Promise<void>;
   stop(): Promise<void>;
+}
+
+interface Process {
+  readonly url: string;
+  kill(signal: NodeJS.Signals): Promise<void>;
 }
 
 /** Starts what `npm start` does, on a free port. It inherits no variable, so it can never get a real key. */
 export async function startApp(variables: { ANTHROPIC_API_KEY: string; ANTHROPIC_BASE_URL: string }): Promise<App> {
   const folder = await mkdtemp(join(tmpdir(), 'claude-rx-chat-'));
-  const child = spawn(process.execPath, [fileURLToPath(new URL('../start.js', import.meta.url))], {
-    cwd: folder,
-    env: { ...variables, PORT: '0' },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
+  let current = await startProcess(folder, { ...variables, PORT: '0' });
+  return {
+    url: current.url,
+    folder,
+    crash: () => current.kill('SIGKILL'),
+    async restart() {
+      current = await startProcess(folder, { ...variables, PORT: new URL(current.url).port });
+    },
+    async stop() {
+      await current.kill('SIGTERM');
+      await rm(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+async function startProcess(cwd: string, env: NodeJS.ProcessEnv): Promise<Process> {
+  const script = fileURLToPath(new URL('../start.js', import.meta.url));
+  const child = spawn(process.execPath, [script], { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
   const closed = once(child, 'close');
-  const stop = async (): Promise<void> => {
-    child.kill();
+  const kill = async (signal: NodeJS.Signals): Promise<void> => {
+    child.kill(signal);
     await closed;
-    await rm(folder, { recursive: true, force: true });
   };
 
   for await (const line of createInterface(child.stdout)) {
-    if (line.startsWith('Open ')) return { url: line.slice('Open '.length), folder, stop };
+    if (line.startsWith('Open ')) return { url: line.slice('Open '.length), kill };
   }
-  await stop();
   throw new Error('The app ended before it listened');
 }

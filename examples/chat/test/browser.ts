@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { chromium, type Browser, type Locator, type Page } from 'playwright-core';
 
 /** Launches the browser at `CHROMIUM_PATH`, or else the Chromium on the PATH. */
@@ -32,4 +33,25 @@ export function expectText(scope: Page | Locator, text: string | RegExp): Promis
 /** Resolves once no run is under way. */
 export function expectIdle(page: Page): Promise<void> {
   return page.getByRole('button', { name: 'Stop' }).waitFor({ state: 'detached' });
+}
+
+/** Resolves once the prompt's box holds `text`. */
+export async function expectDraft(page: Page, text: string): Promise<void> {
+  await until(async () => (await page.getByLabel('Prompt').inputValue()) === text);
+}
+
+/** Resolves once the focus is on `target`. */
+export function expectFocus(target: Locator): Promise<void> {
+  return target.and(target.page().locator(':focus')).waitFor();
+}
+
+/** The text of each prompt, answer and notice, in the order of the page. */
+export function shown(page: Page): Promise<string[]> {
+  return page.getByRole('log').locator('p').allTextContents();
+}
+
+/** Resolves once `holds`, and rejects if it never does. */
+export async function until(holds: () => boolean | Promise<boolean>): Promise<void> {
+  const signal = AbortSignal.timeout(30_000);
+  while (!(await holds())) await setTimeout(50, undefined, { signal });
 }

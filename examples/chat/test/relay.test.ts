@@ -2,47 +2,14 @@
 import { reply, toolCall } from 'claude-rx/testing';
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { get, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
-import { join } from 'node:path';
-import { after, afterEach, beforeEach, test } from 'node:test';
-import type { Page } from 'playwright-core';
-import { startApp, type App } from './app.js';
-import { expectIdle, expectText, launchBrowser, press, send } from './browser.js';
-import { startUpstream, type Exchange, type Upstream } from './upstream.js';
+import { initialState } from 'claude-rx';
+import { MAX_PROMPT_LENGTH } from '../shared/chat.js';
+import { expectIdle, expectText, press } from './browser.js';
+import { begin, KEY, NOTE, SAVED_NOTE, scenario } from './scenario.js';
 
-const KEY = 'sk-ant-dummy-key-for-tests';
-const NOTE = toolCall('save_note', { title: 'Milk', text: 'Buy some' });
-// Playwright's own waits give up by themselves. A wait for the upstream does not.
-const BOUNDED = { timeout: 60_000 };
-const browser = await launchBrowser();
-let upstream: Upstream;
-let app: App;
-let page: Page;
-
-beforeEach(async () => {
-  upstream = await startUpstream();
-  app = await startApp({ ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: upstream.url });
-  page = await browser.newPage();
-  await page.goto(app.url);
-});
-afterEach(async () => {
-  await page.close();
-  await app.stop();
-  upstream.stop();
-});
-after(() => browser.close());
-
-async function ask(prompt: string): Promise<Exchange> {
-  await send(page, prompt);
-  return upstream.next();
-}
-
-/** The events of a reply up to its first delta. */
-const begin = (...parts: Parameters<typeof reply>): ReturnType<typeof reply> => reply(...parts).slice(0, 3);
-
-test('shows text as it streams, then the usage', async () => {
+scenario('shows text as it streams, then the usage', async ({ page, ask }) => {
   const events = reply(['Hello', ' there']);
   const exchange = await ask('Hi');
   exchange.emit(events.slice(0, 3));
@@ -53,33 +20,36 @@ test('shows text as it streams, then the usage', async () => {
   assert.equal(await page.getByText('This is a replay').count(), 0);
 });
 
-test('shows the input of a call while it is written', async () => {
+scenario('shows the input of a call while it is written', async ({ page, ask }) => {
   const deltas = [{ type: 'input_json_delta', partial_json: '{"title": "Half a tit' } as const];
-  (await ask('Note this')).emit(begin({ ...NOTE, deltas }));
+  const exchange = await ask('Note this');
+  // The page is following the run by now. A snapshot would hold no half-written input.
+  await expectText(page, 'Note this');
+  exchange.emit(begin({ ...NOTE, deltas }));
   const card = page.getByRole('group', { name: 'save_note' });
   await expectText(card, 'Half a tit');
   await expectText(card, 'writing');
 });
 
-test('runs a call only once it is approved', async () => {
-  const notes = join(app.folder, 'notes.md');
+scenario('runs a call only once it is approved', async ({ page, ask, notes }) => {
   (await ask('Note this')).emit(reply(NOTE));
   await expectText(page, 'awaiting approval');
-  assert.equal(existsSync(notes), false);
+  assert.equal(notes(), '');
   await press(page, 'Approve');
   await expectText(page, 'done');
-  assert.equal(await readFile(notes, 'utf8'), '## Milk\n\nBuy some\n\n');
+  assert.equal(notes(), SAVED_NOTE);
 });
 
-test('tells the model of a denied call, and does not run it', async () => {
+scenario('tells the model of a denied call, and does not run it', async ({ upstream, page, ask, notes }) => {
   (await ask('Note this')).emit(reply(NOTE));
   await press(page, 'Deny');
   assert.match(JSON.stringify((await upstream.next()).body.messages.at(-1)), /denied.*"is_error":true/);
   await expectText(page, 'The user denied this call.');
-  assert.equal(existsSync(join(app.folder, 'notes.md')), false);
+  await expectText(page, 'denied');
+  assert.equal(notes(), '');
 });
 
-test('Stop closes the request, and a new prompt continues the history', BOUNDED, async () => {
+scenario('Stop closes the request, and a new prompt continues the history', async ({ page, ask }) => {
   const first = await ask('Tell a story');
   first.emit(begin('Once upon'));
   await expectText(page, 'Once upon');
@@ -97,7 +67,7 @@ test('Stop closes the request, and a new prompt continues the history', BOUNDED,
   await expectText(page, 'a time');
 });
 
-test('a prompt sent with Enter interrupts the reply under way', BOUNDED, async () => {
+scenario('a prompt sent with Enter interrupts the reply under way', async ({ upstream, page, ask }) => {
   const first = await ask('Tell a story');
   await page.getByLabel('Prompt').fill('No, a poem');
   await page.getByLabel('Prompt').press('Enter');
@@ -107,93 +77,62 @@ test('a prompt sent with Enter interrupts the reply under way', BOUNDED, async (
   assert.deepEqual(await page.locator('.user').allTextContents(), ['Tell a story', 'No, a poem']);
 });
 
-test('shows the progress of a tool, and Stop cancels it', async () => {
+scenario('shows the progress of a tool, and after Stop that it may have taken effect', async ({ page, ask }) => {
   (await ask('Count')).emit(reply(toolCall('countdown', { seconds: 600 })));
   await expectText(page, 'running');
   await expectText(page, /^\d+ s left$/);
   await press(page, 'Stop');
-  await expectText(page, 'cancelled');
+  await expectText(page, 'It had started, so it may have taken effect.');
   assert.match(JSON.stringify((await ask('Never mind')).body.messages.at(-2)), /"tool_use_id":"toolu_countdown"/);
 });
 
-test('shows a retry until it is answered', async () => {
+scenario('shows a retry until it is answered', async ({ upstream, page, ask }) => {
   (await ask('Hi')).fail(529, 'Overloaded');
   await expectText(page, /Overloaded\. Retry 1 in/);
-  (await upstream.next()).emit(reply('Back again'));
+  (await upstream.next()).emit(begin('Back again'));
   await expectText(page, 'Back again');
   assert.equal(await page.getByText('Overloaded').count(), 0);
 });
 
-test('shows an error, and goes on after it', async () => {
+scenario('shows an error, and goes on after it', async ({ page, ask }) => {
   (await ask('Hi')).fail(403, 'Not allowed');
-  await expectText(page.getByRole('log'), 'The request failed. Not allowed (403)');
+  await expectText(page.getByRole('log'), 'The answer failed before it was complete. Not allowed (HTTP 403)');
   (await ask('Again')).emit(reply('Hello'));
   await expectText(page, 'Hello');
   assert.equal(await page.getByRole('alert').count(), 0);
 });
 
-test('shows HTML from the model as text', async () => {
+scenario('shows HTML from the model and the API as text', async ({ upstream, page, ask }) => {
   const html = '<img src="x" onerror="document.title = 1"><b>bold</b>';
   (await ask('Hi')).emit(reply(html, toolCall('save_note', { title: html, text: '' })));
   await expectText(page, 'awaiting approval');
   assert.equal(await page.getByText(html, { exact: true }).count(), 2);
+  await press(page, 'Approve');
+  (await upstream.next()).fail(403, html);
+  await page.getByRole('alert').getByText(html).waitFor();
+  await page.reload();
+  await page.getByRole('alert').getByText(html).waitFor();
   assert.equal(await page.locator('img, b').count(), 0);
 });
 
-test('keeps the key from the page, even when an error quotes it', async () => {
-  const network = await page.context().newCDPSession(page);
-  const received: Promise<string>[] = [];
-  // Playwright gives the body of a response only when it ends, and the event stream never does.
-  network.on('Network.dataReceived', ({ data = '' }) => received.push(Promise.resolve(atob(data))));
-  network.on('Network.responseReceived', ({ requestId, response }) => {
-    if (response.mimeType !== 'text/event-stream') return;
-    received.push(network.send('Network.streamResourceContent', { requestId }).then((got) => atob(got.bufferedData)));
-  });
-  page.on('response', (response) => {
-    received.push(response.allHeaders().then(JSON.stringify));
-    if (response.status() === 200 && !response.url().endsWith('/events')) received.push(response.text());
-  });
-  await network.send('Network.enable');
-  await page.reload();
+scenario(
+  'keeps the key from the page and the files, even when an error quotes it',
+  async ({ app, ask, chatUrl, chatFile }) => {
+    const exchange = await ask('Hi');
+    assert.equal(exchange.headers['x-api-key'], KEY);
+    const stream = await fetch(`${chatUrl()}/events`);
+    exchange.fail(401, `Bad key ${KEY}`);
+    const live = await stream.text();
+    const others = [app.url, `${app.url}/api/settings`, `${chatUrl()}/events`].map(async (url) =>
+      (await fetch(url)).text(),
+    );
+    const everything = [live, await readFile(chatFile(), 'utf8'), ...(await Promise.all(others))].join('');
+    for (const seen of ['<chat-page>', '"suggestions"', 'Bad key']) assert.ok(everything.includes(seen), seen);
+    assert.ok(!everything.includes(KEY));
+  },
+);
 
-  const exchange = await ask('Hi');
-  assert.equal(exchange.headers['x-api-key'], KEY);
-  exchange.fail(401, `Bad key ${KEY}`);
-  await page.getByRole('alert').waitFor();
-  const traffic = (await Promise.all(received)).join('');
-  for (const seen of ['<chat-page>', '"suggestions"', 'Bad key']) assert.ok(traffic.includes(seen), seen);
-  assert.ok(!traffic.includes(KEY));
-});
-
-test('closing the tab closes the upstream request', BOUNDED, async () => {
-  const exchange = await ask('Tell a story');
-  exchange.emit(begin('Once upon'));
-  await expectText(page, 'Once upon');
-  assert.equal(await Promise.race([exchange.closed, 'still open']), 'still open');
-  await page.close();
-  await exchange.closed;
-});
-
-test('gives each tab its own chat', async () => {
-  (await ask('First tab')).emit(reply('One'));
-  await expectText(page, 'One');
-  const other = await browser.newPage();
-  await other.goto(app.url);
-  await send(other, 'Second tab');
-  assert.deepEqual((await upstream.next()).body.messages, [{ role: 'user', content: 'Second tab' }]);
-  await other.close();
-});
-
-test('says so when the server goes away', async () => {
-  (await ask('Hi')).emit(begin('Hello'));
-  await expectText(page, 'Hello');
-  await app.stop();
-  await expectText(page, /The connection to the server is lost/);
-  await expectIdle(page);
-  assert.ok(await page.getByRole('button', { name: 'Send' }).isDisabled());
-});
-
-test('refuses other origins and host names', async () => {
+scenario('refuses other origins and host names', async ({ app }) => {
   const statusWith = async (headers: OutgoingHttpHeaders): Promise<number | undefined> => {
     const [response] = (await once(get(`${app.url}/api/settings`, { headers }), 'response')) as [IncomingMessage];
     return response.resume().statusCode;
@@ -204,17 +143,59 @@ test('refuses other origins and host names', async () => {
   assert.equal(await statusWith({ 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'image' }), 403);
 });
 
-test('refuses a bad body, an unknown chat and a second reader', async () => {
-  const post = (path: string, body: object): Promise<Response> =>
-    fetch(`${app.url}/api/chats/${path}`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify(body),
-    });
-  const events = await fetch(`${app.url}/api/chats/open/events`);
-  assert.equal((await post('open/prompt', { text: ' ' })).status, 400);
-  assert.equal((await post('open/approval', { callId: 'toolu_1', approved: 'yes' })).status, 400);
-  assert.equal((await post('unknown/prompt', { text: 'Hi' })).status, 404);
-  assert.equal((await fetch(events.url)).status, 409);
-  await events.body?.cancel();
+scenario('refuses a bad body, a state from the browser, and an action that has no place', async ({ app, post }) => {
+  assert.equal(await post('prompt', { text: ' ' }), 400);
+  assert.equal(await post('prompt', { text: 'x'.repeat(MAX_PROMPT_LENGTH + 1) }), 400);
+  assert.equal(await post('prompt', { text: 'Hi', state: initialState }), 400);
+  assert.equal(await post('approval', { callId: 'toolu_1', approved: 'yes' }), 400);
+  assert.equal(await post('approval', { callId: 'constructor', approved: true }), 409);
+  assert.equal(await post('retry'), 409);
+  assert.equal(await post('stop'), 204);
+  assert.deepEqual(await readdir(app.folder), []);
+});
+
+scenario('refuses an id that could name another file', async ({ app, post }) => {
+  const uuid = crypto.randomUUID();
+  for (const id of ['../notes', `../${uuid}`, `${uuid}/../x`, `${uuid}\n`, `${uuid}\0`, `A${uuid.slice(1)}`, 'con']) {
+    const url = `${app.url}/api/chats/${encodeURIComponent(id)}`;
+    assert.equal((await fetch(`${url}/events`)).status, 400, id);
+    assert.equal(await post('prompt', { text: 'Hi' }, url), 400, id);
+  }
+  assert.deepEqual(await readdir(app.folder), []);
+});
+
+scenario('asks again for a later call that has the id of an approved one', async ({ upstream, page, ask, notes }) => {
+  (await ask('Note this')).emit(reply(NOTE));
+  await press(page, 'Approve');
+  (await upstream.next()).emit(reply('Once more', NOTE));
+  await expectText(page, 'Once more');
+  await page.getByRole('button', { name: 'Approve' }).last().waitFor();
+  assert.equal(notes(), SAVED_NOTE);
+});
+
+scenario('asks only once the other calls of the reply have ended', async ({ upstream, page, ask, notes }) => {
+  (await ask('Count and note')).emit(reply(toolCall('countdown', { seconds: 3 }), NOTE));
+  await expectText(page, 'You are asked when the other calls have ended.');
+  await press(page, 'Approve');
+  await upstream.next();
+  assert.equal(notes(), SAVED_NOTE);
+});
+
+scenario('never calls a note cancelled that was written, when Stop follows Approve at once', async ({ page, ask }) => {
+  (await ask('Note this')).emit(reply(NOTE));
+  await page.getByRole('button', { name: 'Approve' }).waitFor();
+  const stopped = page.waitForResponse('**/stop');
+  await page.locator('button', { hasText: /^(Approve|Stop)$/ }).evaluateAll((buttons: HTMLElement[]) => {
+    for (const button of buttons) button.click();
+  });
+  await stopped;
+  await expectText(page, 'Stopped.');
+  await expectIdle(page);
+  assert.match(await page.locator('.status').innerText(), /^(done|interrupted)$/);
+});
+
+scenario('shows an error when the settings do not load', async ({ page }) => {
+  await page.route('**/api/settings', (route) => route.abort());
+  await page.reload();
+  await page.getByRole('alert').getByText('The settings did not load').waitFor();
 });

@@ -31,9 +31,9 @@ test('plays the scenes one after another, with real tools', async () => {
   await press(page, 'Count down from five');
   await expectText(page, 'Time is up.');
   await press(page, 'Show me an outage');
-  await expectText(page, 'The request failed. Overloaded (529)');
+  await expectText(page, 'The answer failed before it was complete. Overloaded (HTTP 529)');
   await press(page, 'Explain how this page works');
-  await expectText(page, /^When this tab opened/);
+  await expectText(page, /^The server keeps this chat/);
   assert.deepEqual(await page.locator('.status').allTextContents(), ['done', 'done', 'done']);
 });
 
@@ -51,5 +51,5 @@ test('plays one scene again after Stop, Deny and Approve', async () => {
   await press(page, SAVE_NOTE);
   await press(page, 'Approve');
   await expectText(page, 'The note is saved.');
-  assert.deepEqual(await page.locator('.status').allTextContents(), ['cancelled', 'failed', 'done']);
+  assert.deepEqual(await page.locator('.status').allTextContents(), ['cancelled', 'denied', 'done']);
 });

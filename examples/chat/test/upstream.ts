@@ -13,6 +13,8 @@ export interface Exchange {
   /** Sends events, and ends the response after a `message_stop`. */
   emit(events: readonly TransportEvent[]): void;
   fail(status: number, message: string): void;
+  /** Ends the response, wherever it is. */
+  cut(): void;
 }
 
 /** A stand-in for the API on loopback. */
@@ -45,6 +47,7 @@ async function toExchange(request: IncomingMessage, response: ServerResponse): P
       for (const event of events) response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
       if (events.at(-1)?.type === 'message_stop') response.end();
     },
+    cut: () => response.end(),
     fail(status, message) {
       response.writeHead(status, { 'content-type': 'application/json' });
       response.end(JSON.stringify({ type: 'error', error: { message } }));
