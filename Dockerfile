@@ -2,13 +2,19 @@ FROM node:24.16.0-bookworm-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
-COPY LICENSE build-client.mjs tsconfig.json ./
+COPY LICENSE bundle.mjs tsconfig.json ./
+COPY executable executable
 COPY src src
-RUN node build-client.mjs
+RUN npm run executable
+RUN echo "bun $(executable/node_modules/.bin/bun --version)" > /toolchain.txt
 
-# Node carries its own root certificates and time zones, so the image needs no package.
-FROM node:24.16.0-bookworm-slim
-COPY --from=build /src/dist/claude-rx.cjs /app/claude-rx.cjs
-USER node
-WORKDIR /home/node
-ENTRYPOINT ["/usr/local/bin/node", "/app/claude-rx.cjs"]
+FROM debian:bookworm-slim
+RUN apt-get update \
+  && apt-get install -y --no-install-recommends ca-certificates tzdata \
+  && rm -rf /var/lib/apt/lists/* \
+  && useradd --create-home --uid 1000 claude
+COPY --from=build /toolchain.txt /toolchain.txt
+COPY --from=build /src/build/claude-rx /app/claude-rx
+USER claude
+WORKDIR /home/claude
+ENTRYPOINT ["/app/claude-rx"]

@@ -25,7 +25,7 @@ const forbidImports = (layer, folders, message) => ({
 });
 
 export default defineConfig(
-  globalIgnores(['**/dist', '**/.angular', 'coverage']),
+  globalIgnores(['**/dist', 'build', '**/.angular', 'coverage']),
   js.configs.recommended,
   tseslint.configs.recommended,
   {

@@ -11,7 +11,9 @@ import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { lastValueFrom, toArray } from 'rxjs';
 
-const PROGRAM = fileURLToPath(new URL('../../dist/claude-rx.cjs', import.meta.url));
+const NODE_FILE = fileURLToPath(new URL('../../dist/claude-rx.cjs', import.meta.url));
+const { CLAUDE_RX_EXECUTABLE: executable } = process.env;
+const [COMMAND, ...PROGRAM] = executable ? [executable] : [process.execPath, NODE_FILE];
 const REQUEST = { model: 'recorded', max_tokens: 1, messages: [{ role: 'user', content: 'recorded' }] };
 
 function inChunks(sizeOf) {
@@ -30,9 +32,9 @@ async function throughProgram({ status, headers, body }) {
   const server = createServer((_, response) => response.writeHead(status, headers).end(body));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const env = { ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` };
-  const args = [PROGRAM, '--json', '--retries=0', '--max-turns=1', '-n', 'recorded'];
+  const args = [...PROGRAM, '--json', '--retries=0', '--max-turns=1', '-n', 'recorded'];
   const stdout = await new Promise((resolve) =>
-    execFile(process.execPath, args, { env, maxBuffer: Infinity }, (_, output) => resolve(output)),
+    execFile(COMMAND, args, { env, maxBuffer: Infinity }, (_, output) => resolve(output)),
   );
   server.close();
   return stdout

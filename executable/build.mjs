@@ -1,0 +1,15 @@
+// Builds build/claude-rx.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { builtinModules } from 'node:module';
+import { bundle } from '../bundle.mjs';
+
+// The compiler keeps only the built-in modules that the program names, and a user's tools may import any.
+const builtins = builtinModules.filter((name) => !/^(_|node:)/.test(name)).concat('sqlite');
+const keepBuiltins = `if (process.argv.length < 0) { ${builtins.map((name) => `require('node:${name}');`).join(' ')} }`;
+
+mkdirSync('build', { recursive: true });
+writeFileSync('build/claude-rx.cjs', `${await bundle('src/cli/executable.ts')}${keepBuiltins}\n`);
+execFileSync(process.execPath, ['executable/compile.mjs', 'build/claude-rx.cjs', 'build/claude-rx'], {
+  stdio: 'inherit',
+});
