@@ -1,8 +1,14 @@
 import { openSync } from 'node:fs';
 import type { Interface } from 'node:readline';
+import type { ReadStream, WriteStream } from 'node:tty';
 import { firstValueFrom, timer } from 'rxjs';
 import type { ChatOptions, ToolCall } from '../node.js';
 import { endLine, harmless, note } from './screen.js';
+
+interface Device {
+  readonly input: ReadStream;
+  readonly output: WriteStream;
+}
 
 /** Long enough for the terminal to hand over what it holds. */
 const TYPE_AHEAD_MS = 50;
@@ -12,9 +18,12 @@ const TYPE_AHEAD_MS = 50;
  * What was typed before a question is no answer to it.
  */
 export function askOnTerminal(reader?: Interface): ChatOptions['approve'] {
+  // Opened once: under Bun, a terminal that was closed still takes the next line.
+  let device: Device | undefined;
   const ask = async ({ name, input }: ToolCall, signal: AbortSignal): Promise<boolean> => {
     if (signal.aborted) return false;
-    const terminal = reader ?? (await openTerminal());
+    if (!reader) device ??= openTerminal();
+    const terminal = reader ?? (device && (await readAfresh(device)));
     if (!terminal) {
       note(`claude-rx: Denied ${name}: there is no terminal to ask on.`);
       return false;
@@ -50,24 +59,23 @@ function question(terminal: Interface, query: string, signal: AbortSignal): Prom
 }
 
 /** Stdin may be a pipe, and stderr a file, so the terminal is opened by name. */
-async function openTerminal(): Promise<Interface | undefined> {
-  // Not imported, because a plain run would pay for loading them.
-  const { createInterface } = process.getBuiltinModule('node:readline');
+function openTerminal(): Device | undefined {
+  // Not imported, because a plain run would pay for loading it.
   const { ReadStream, WriteStream } = process.getBuiltinModule('node:tty');
   const [inName, outName] =
     process.platform === 'win32' ? ['\\\\.\\CONIN$', '\\\\.\\CONOUT$'] : ['/dev/tty', '/dev/tty'];
   try {
-    const input = new ReadStream(openSync(inName, 'r+'));
-    const output = new WriteStream(openSync(outName, 'r+'));
-    // Only in raw mode does a terminal give up a line that has not been entered yet.
-    input.setRawMode(true).resume();
-    await firstValueFrom(timer(TYPE_AHEAD_MS));
-    input.setRawMode(false);
-    return createInterface({ input, output, terminal: false }).once('close', () => {
-      input.destroy();
-      output.destroy();
-    });
+    return { input: new ReadStream(openSync(inName, 'r+')), output: new WriteStream(openSync(outName, 'r+')) };
   } catch {
     return undefined;
   }
+}
+
+/** Discards what was typed so far, and reads lines from here on. */
+async function readAfresh({ input, output }: Device): Promise<Interface> {
+  // Only in raw mode does a terminal give up a line that has not been entered yet.
+  input.setRawMode(true).resume();
+  await firstValueFrom(timer(TYPE_AHEAD_MS));
+  input.setRawMode(false);
+  return process.getBuiltinModule('node:readline').createInterface({ input, output, terminal: false });
 }

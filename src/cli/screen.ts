@@ -97,7 +97,11 @@ function write(stream: NodeJS.WriteStream, text: string): void {
     midLine = text.endsWith('\n') ? undefined : stream;
   }
   unfinishedWrites++;
-  stream.write(text, finishWrite);
+  stream.write(text, (error) => {
+    // Bun reports the failure only after this callback, when the process may have left with the code for success.
+    if (error && stream === process.stdout) stream.emit('error', error);
+    finishWrite();
+  });
 }
 
 function finishWrite(): void {
