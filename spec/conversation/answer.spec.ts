@@ -102,6 +102,14 @@ describe('finalOutput', () => {
     expect(output({}, JSON.stringify(value)).values).toEqual([value]),
   );
 
+  it.each(['{"id":1234567890123456789}', '[1e999]'])('never gives %s with other digits', (text) =>
+    expect(output({}, text).error).toMatchObject({ code: 'output_mismatch', partial: { content: [textBlock(text)] } }),
+  );
+
+  it.each(['6.02e23', '3.14159265358979323846', '"1234567890123456789"'])('gives %s', (text) =>
+    expect(output({}, text).values).toEqual([JSON.parse(text)]),
+  );
+
   it('checks formats', () => expect(output({ format: 'date' }, '"soon"').error.message).toContain('format "date"'));
 
   it('fails on text that is not JSON', () => expect(output(z.unknown(), 'Sure!').error.message).toContain('not JSON'));

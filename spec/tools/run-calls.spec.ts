@@ -48,6 +48,11 @@ it.each([
     { part: { block: call('t'), deltas: [{ type: 'input_json_delta', partial_json: '{"n' }] } },
     'not a JSON object',
   ],
+  [
+    'a number that would change',
+    { part: { block: call('t'), deltas: [{ type: 'input_json_delta', partial_json: '{"n":1234567890123456789}' }] } },
+    'Send it as a string',
+  ],
   ['a missing field', {}, 'n: required'],
   ['a wrong type', { part: toolCall('t', { n: 1.5 }) }, 'n: expected "integer"'],
   ['a wrong item', { part: toolCall('t', { n: 1, tags: ['a', 'b'] }) }, 'tags.1: expected one of ["a"]'],

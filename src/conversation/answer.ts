@@ -1,8 +1,9 @@
-import { concatMap, defer, map, pipe, reduce, type Observable, type OperatorFunction } from 'rxjs';
+import { concatMap, defer, map, pipe, reduce, throwError, type Observable, type OperatorFunction } from 'rxjs';
 import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { blockText, textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
 import { tryParse, type Message } from '../protocol/messages.js';
+import { losesDigits, mayHaveLostDigits } from '../state/exact.js';
 import { toStrictSchema } from '../tools/adapt-schema.js';
 import { whyUncheckable } from '../tools/inspect-schema.js';
 import { validate } from '../tools/json-schema.js';
@@ -41,7 +42,7 @@ export function finalOutput<Value = unknown>(schema: Schema<Value>): OperatorFun
       usable(() => assertCheckable(schema));
       return event$.pipe(
         finalReply(),
-        concatMap((reply) => outputOf(schema, reply)),
+        concatMap((reply) => exactOutputOf(schema, reply)),
       );
     });
 }
@@ -58,19 +59,29 @@ export function outputFormat(schema: Schema): OutputFormat {
 
 /** The value that a whole reply spells, checked against `schema`. Fails as `finalOutput` does on a mismatch. */
 export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
-  const mismatch = (why: string): ClaudeError =>
-    new ClaudeError('protocol', `The answer ${why}`, { code: 'output_mismatch', partial: reply });
   const check = (): unknown => {
     const value = tryParse(wholeText(reply));
-    if (value === undefined) throw mismatch('is not JSON');
+    if (value === undefined) throw mismatch(reply, 'is not JSON');
     return validate(schema, value, keepsWithFormats);
   };
   return (valuesOf(check) as Observable<Validation<Value>>).pipe(
     map((checked) => {
-      if (checked.issues) throw mismatch(`does not fit the schema: ${explain(checked.issues)}`);
+      if (checked.issues) throw mismatch(reply, `does not fit the schema: ${explain(checked.issues)}`);
       return checked.value;
     }),
   );
+}
+
+/** `outputOf` for a reader of the value, and not of the text: it also fails on a large number that parsing changes. */
+export function exactOutputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
+  const text = wholeText(reply);
+  // The far digits of a fraction are no loss, while those of an id are.
+  if (!losesDigits(text) || !mayHaveLostDigits(tryParse(text))) return outputOf(schema, reply);
+  return throwError(() => mismatch(reply, 'has a number that is too large to read exactly. Ask for it as a string'));
+}
+
+function mismatch(reply: Message, why: string): ClaudeError {
+  return new ClaudeError('protocol', `The answer ${why}`, { code: 'output_mismatch', partial: reply });
 }
 
 function finalReply(): OperatorFunction<ClaudeEvent, Message> {
