@@ -11,6 +11,13 @@ field() {
   [[ $2 =~ $pattern ]] && value=${BASH_REMATCH[1]}
 }
 
+# Sets $value to the "type" in the JSON $2 that matches $1, wherever it stands among the keys.
+type_of() {
+  local pattern="\"type\": *\"($1)\""
+  value=
+  [[ $2 =~ $pattern ]] && value=${BASH_REMATCH[1]}
+}
+
 # Prints the text that the JSON string $1 stands for.
 decode() {
   local LC_ALL=C.UTF-8 text=${1//'\\'/'\x5c'} pair='\\u([dD][89abAB]..)\\u(....)' point
@@ -25,7 +32,9 @@ decode() {
 # Adds the result of the call with id $1 and input $2 to $results.
 answer() {
   local outcome='"content":"unknown time zone","is_error":true'
-  if field timezone "$2" && [[ $value != *.* && -f /usr/share/zoneinfo/$value ]]; then
+  field timezone "$2"
+  value=${value//'\/'//}
+  if [[ $value != *.* && -f /usr/share/zoneinfo/$value ]]; then
     TZ=$value printf -v outcome '"content":"%(%F %T %z)T"' -1
   fi
   results+=",{\"type\":\"tool_result\",\"tool_use_id\":\"$1\",$outcome}"
@@ -44,7 +53,7 @@ while :; do
   blocks='' results='' stop='' printed='' other=''
   while IFS= read -r line || [[ $line ]]; do
     [[ $line == data:* ]] || { other+=$line; continue; }
-    field type "$line"
+    type_of 'content_block_[a-z]+|message_delta|error' "$line"
     case $value in
       content_block_start)
         start=${line#*'"content_block":'} joined='' signature=''
@@ -61,7 +70,7 @@ while :; do
         fi
         ;;
       content_block_stop)
-        field type "$start"
+        type_of 'text|thinking|tool_use' "$start"
         case $value in
           text) [[ $joined ]] && blocks+=",{\"type\":\"text\",\"text\":\"$joined\"}" ;;
           thinking) blocks+=",{\"type\":\"thinking\",\"thinking\":\"$joined\",\"signature\":\"$signature\"}" ;;

@@ -42,7 +42,7 @@ describe('the source of the smallest client', () => {
     const script = 'set -eu; . ./meta.env; echo "$NAME $KIND $SOURCE $RUNTIME $ARTIFACT"';
     const entrypoint = JSON.parse(/^ENTRYPOINT (.*)/m.exec(read(FOLDER, 'Dockerfile'))[1]);
     const { stdout } = spawnSync('bash', ['-c', script], { cwd: FOLDER, encoding: 'utf8' });
-    expect(stdout).toBe(`smallest bundle client.ts ${entrypoint.join(' ')}\n`);
+    expect(stdout).toBe(`smallest interpreted client.ts ${entrypoint.join(' ')}\n`);
   });
 });
 

@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadContenders } from '../../src/harness/bench/contenders.js';
 import { sampleOf } from '../../src/harness/bench/measure.js';
@@ -8,26 +9,30 @@ import { spreadOf, standingsOf } from '../../src/harness/bench/standings.js';
 import { folder } from '../support/cli.js';
 import { harness, LONDON, mutant, oneLine } from './support.js';
 
+jest.setTimeout(180_000);
+
+const ROOT = join(__dirname, '../..');
 const NODE = 'ARTIFACT=client.cjs\nRUNTIME=node\n';
 
-/** A folder of contenders, each given as its meta.env and its client.cjs. */
+/** A folder of contenders, each given as its meta.env, its client.cjs and any other files. */
 function contenders(entries) {
   const root = folder();
-  for (const [id, [meta, source = '']] of Object.entries(entries)) {
+  for (const [id, [meta, source = '', others = {}]] of Object.entries(entries)) {
     mkdirSync(join(root, id));
     writeFileSync(join(root, id, 'meta.env'), meta);
     writeFileSync(join(root, id, 'client.cjs'), source);
+    for (const [name, text] of Object.entries(others)) writeFileSync(join(root, id, name), text, { mode: 0o755 });
   }
   return root;
 }
 
 /** Runs a bench from outside the checkout, on a PATH that holds only node and sh. */
-async function bench(entries, flags = [], env = {}) {
+async function bench(entries, flags = [], env = {}, faults = ['--no-faults']) {
   const root = contenders(entries);
   const PATH = folder();
   symlinkSync(process.execPath, join(PATH, 'node'));
   symlinkSync('/bin/sh', join(PATH, 'sh'));
-  const outcome = await harness(['bench', '.', '--runs', '1', '--speed', '0', ...flags], {
+  const outcome = await harness(['bench', '.', '--runs', '1', '--speed', '0', ...faults, ...flags], {
     cwd: root,
     env: { PATH, ...env },
   });
@@ -119,6 +124,45 @@ describe('the command', () => {
     expect([code, markdown]).toEqual([0, expect.stringContaining('loopback HTTPS')]);
   });
 
+  it('takes folders as the series lays them out, with paths inside an image', async () => {
+    const series = (keys) =>
+      `NAME=x\nKIND=interpreted\nSOURCE=client.cjs\nTOOLCHAIN_CMD='x version'\nROLE=limit\n${keys}`;
+    const Dockerfile = 'FROM scratch';
+    const build = `BUILD='command -p mkdir dist && command -p cp compiled dist/client'`;
+    const { code, rows } = await bench({
+      script: [
+        series("ARTIFACT=/app/client\nRUNTIME='/opt/image/node.22'\nRUNTIME_DIRS=/opt/image"),
+        '// one\n1',
+        { Dockerfile },
+      ],
+      built: [series(`ARTIFACT=/app/client\nRUNTIME=''\n${build}`), 'broken(', { Dockerfile, compiled: '#!/bin/sh\n' }],
+      unbuilt: [series("ARTIFACT=/app/client\nRUNTIME=''"), '', { Dockerfile }],
+      foreign: [series('ARTIFACT=/app/client.py\nRUNTIME=/opt/image/python3.14'), '', { Dockerfile }],
+    });
+    expect(rows).toMatchObject({
+      script: { status: 'limit', runtime: `node ${process.versions.node}`, source_lines: '1', runtime_bytes: '' },
+      built: { status: 'limit', runtime: '', artifact_bytes: '10' },
+      unbuilt: { status: 'skipped', reason: expect.stringContaining('/app/client is in its image') },
+      foreign: { status: 'skipped', reason: 'needs /opt/image/python3.14 on PATH' },
+    });
+    expect(code).toBe(0);
+  });
+
+  it('ranks a native program that fails fault scenarios, and shows how many it passed', async () => {
+    const source = readFileSync(join(__dirname, 'right-client.cjs'), 'utf8').replace(".replaceAll(key, '***')", '');
+    const meta = 'NAME=Native\nARTIFACT=client\nSOURCE=client.cjs\nBUILD="command -p cp compiled client"';
+    const total = readdirSync(join(LONDON, '../faults')).length;
+    const { code, rows, markdown } = await bench(
+      { a: [meta, source, { compiled: `#!${process.execPath}\n${source}` }] },
+      [],
+      {},
+      [],
+    );
+    expect(rows.a).toMatchObject({ rank: '1', runtime: '', faults_passed: `${total - 2}`, faults_total: `${total}` });
+    expect(markdown).toMatch(new RegExp(`Faults passed \\|\\n.*\\n.* ${total - 2}/${total} \\|\\n`));
+    expect(code).toBe(0);
+  });
+
   it('takes turns, starting each round one place later', async () => {
     const log = join(folder(), 'log');
     const entry = (id) => [
@@ -194,6 +238,29 @@ describe('meta.env', () => {
     expect(() => load(`NAME=A\r\nARTIFACT=a\r\n${line}`)).toThrow(`meta.env: ${message}`),
   );
 
+  it('opens as it was released', () =>
+    expect(loadContenders(join(__dirname, 'released'))).toMatchObject([
+      { id: 'bash', name: 'bash and curl', kind: 'script', source: ['client.sh'], runtime: ['bash>=5', 'curl'] },
+      {
+        id: 'claude-rx',
+        artifact: ['../../dist/claude-rx.cjs'],
+        source: expect.arrayContaining(['!../../src/harness']),
+      },
+      { id: 'go', runtime: [], toolchain: ['go'], build: expect.stringContaining("-ldflags='-s -w'") },
+      { id: 'image', kind: 'bundle', artifact: ['/app/claude-rx.cjs'], runtime: ['/usr/local/bin/node'] },
+      { id: 'sdk', role: 'sdk', artifact: ['client.mjs', 'node_modules'] },
+    ]));
+
+  it.each([
+    ['claude-rx', ROOT],
+    ['smallest', join(ROOT, 'examples/smallest')],
+  ])('of the image %s has the keys of the series, which bash sources under set -u', (name, cwd) => {
+    const script = 'set -eu; . ./meta.env; : "$KIND$RUNTIME_DIRS"; test -f "$SOURCE"; echo $NAME $RUNTIME $ARTIFACT';
+    const entrypoint = JSON.parse(/^ENTRYPOINT (.*)/m.exec(readFileSync(join(cwd, 'Dockerfile'), 'utf8'))[1]);
+    expect(execFileSync('bash', ['-c', script], { cwd, encoding: 'utf8' })).toBe(`${name} ${entrypoint.join(' ')}\n`);
+    expect(loadContenders(cwd)).toMatchObject([{ name }]);
+  });
+
   it('has paths that start from its real folder, also behind a link', () => {
     const root = contenders({ a: ['NAME=A\nARTIFACT=../b/client.cjs'], b: ['', 'one\ntwo'] });
     const links = folder();
@@ -253,7 +320,23 @@ describe('the figures', () => {
   it('count lines that are not blank and bytes, each file once, without what is excluded', () => {
     const dir = folder({ a: 'one\r\n \r\ntwo', b: 'é\n', c: 'left out\n' });
     const paths = ['a', '.', '!c'];
-    expect(sizesOf({ dir, source: paths, artifact: paths }, [])).toMatchObject({ sourceLines: 3, artifactBytes: 14 });
+    expect(sizesOf({ dir, source: paths, artifact: paths, runtimeDirs: [] }, [])).toMatchObject({
+      sourceLines: 3,
+      artifactBytes: 14,
+    });
+  });
+
+  it('count no comment as a line, so that the smallest client has 100', () => {
+    const dir = folder({ a: '#!/bin/sh\n  // a\n-- b\n/* c\n * d\n */\none // e\rtwo' });
+    const linesOf = (contender) =>
+      sizesOf({ ...contender, artifact: contender.source, runtimeDirs: [] }, []).sourceLines;
+    expect(linesOf({ dir, source: ['a'] })).toBe(2);
+    expect(linesOf(loadContenders(join(ROOT, 'examples'), ['smallest'])[0])).toBe(100);
+  });
+
+  it('count the folders of a runtime', () => {
+    const contender = { dir: folder({ a: '', library: '12345' }), source: ['a'], artifact: ['a'] };
+    expect(sizesOf({ ...contender, runtimeDirs: ['.'] }, []).runtimeBytes).toBe(5);
   });
 
   it('show sizes in decimal units', () =>

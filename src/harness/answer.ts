@@ -16,10 +16,11 @@ export function refuse(complaint: string): Answer {
 }
 
 /** The refusal of a request with the wrong method, path or headers, or `undefined` when they are right. */
-export function screen({ method, url = '', headers }: IncomingMessage): Answer | undefined {
+export function screen({ method, url = '', headers }: IncomingMessage, prefix = ''): Answer | undefined {
   const route = `${method} ${url.split('?')[0]}`;
-  if (route !== 'POST /v1/messages') {
-    const complaint = `expected POST /v1/messages, not ${route}`;
+  const expected = `POST ${prefix.replace(/\/$/, '')}/v1/messages`;
+  if (route !== expected) {
+    const complaint = `expected ${expected}, not ${route}`;
     return { complaint, reply: apiError(404, 'not_found_error', complaint) };
   }
   const complaint = validateHeaders(headers);

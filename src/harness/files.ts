@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { reasonOf } from './terminal.js';
 
 /** Reads a UTF-8 file, with or without a BOM, and parses it. Any failure is thrown with the file's name. */
@@ -8,4 +9,9 @@ export function parseFile<T>(path: string, parse: (text: string) => T): T {
   } catch (error) {
     throw new Error(`${path}: ${reasonOf(error)}`, { cause: error });
   }
+}
+
+/** A folder of the package's fixtures, which it ships beside dist/, where this code runs. */
+export function fixturesFolder(name: string): string {
+  return join(__dirname, '../fixtures', name);
 }

@@ -7,8 +7,8 @@ import { reasonOf, say } from './terminal.js';
 
 const HELP = `Usage: claude-rx-harness COMMAND
 
-  check -- CLIENT...
-      Run a client against the replay server, and judge it on the seven points.
+  check [--faults] -- CLIENT...
+      Judge a client on the seven points, or with --faults on cut streams, errors and odd replies.
 
   record DIR [--port N] [-- CLIENT...]
       Pass requests on to ANTHROPIC_BASE_URL with ANTHROPIC_API_KEY, and save the replies in DIR.
@@ -16,7 +16,7 @@ const HELP = `Usage: claude-rx-harness COMMAND
   replay DIR [--speed N] [--port N] [--https] [-- CLIENT...]
       Serve the recordings in DIR on loopback. --speed 2 halves the gaps, and 0 leaves them out.
 
-  bench [DIR] [--runs N] [--speed N] [--https] [--fixtures DIR] [--out DIR] [--only A,B]
+  bench [DIR] [--runs N] [--speed N] [--https] [--fixtures DIR] [--out DIR] [--only A,B] [--no-faults]
       Check and measure the contenders in DIR (default: bench), and write a leaderboard.
 
 Exits with 0 on success, 1 on a failure and 2 on a wrong command line.

@@ -9,20 +9,11 @@ const WIRE_HEADER = /^(connection|keep-alive|transfer-encoding|content-length|co
 /** Marks a synthetic reply on the wire, so that a recording made of it is marked too. */
 export const SYNTHETIC_HEADER = 'x-synthetic';
 
-/** How a recording is paced. */
-export interface Pace {
-  /** Divides every gap: 2 is twice as fast, and 0 leaves the gaps out. Default 1. */
-  readonly speed?: number;
-  /** Writes each chunk in place of the server, to split it or to hold the reply after it. */
-  readonly deliver?: (data: string, response: ServerResponse) => Promise<void>;
-}
-
 /**
  * Sends the headers at once and each chunk after its gap, and gives the `performance.now()` of the reply's end.
- * Rejects if the client leaves during a gap.
+ * `speed` divides every gap, and 0 leaves them out. Rejects if the client leaves during a gap.
  */
-export async function play(recording: Recording, response: ServerResponse, pace: Pace = {}): Promise<number> {
-  const { speed = 1, deliver } = pace;
+export async function play(recording: Recording, response: ServerResponse, speed = 1): Promise<number> {
   const signal = closeSignal(response);
   const headers = Object.entries(recording.headers).filter(([name]) => !WIRE_HEADER.test(name));
   if (recording.synthetic) headers.push([SYNTHETIC_HEADER, 'true']);
@@ -33,8 +24,7 @@ export async function play(recording: Recording, response: ServerResponse, pace:
     due += speed > 0 ? delay_ms / speed : 0;
     const wait = due - performance.now();
     if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
-    if (deliver) await deliver(data, response);
-    else response.write(data);
+    response.write(data);
   }
   // Read before the last write, which may hand this core to the client.
   const finishedAt = performance.now();

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Recording } from '../protocol/recording.js';
 import { parseFile } from './files.js';
 import { isObject, tryParse, type JsonObject } from './json.js';
+import { difference } from './terminal.js';
 
 /** Recordings by file name without `.json`, such as `turn1` or `error-401`, in the order of their numbers. */
 export type Recordings = ReadonlyMap<string, Recording>;
@@ -70,13 +71,33 @@ export function callsTool(recording: Recording): boolean {
   return eventsOf(recording).some(({ content_block: block }) => isObject(block) && block.type === 'tool_use');
 }
 
-/** What a client prints for these replies: the text of each, and a newline after each that has any. */
-export function printedText(replies: readonly Recording[]): string {
-  const textIn = ({ delta }: JsonObject): unknown => (isObject(delta) && delta.type === 'text_delta' ? delta.text : '');
-  return replies
-    .map((reply) => eventsOf(reply).map(textIn).join(''))
-    .map((text) => (text === '' || text.endsWith('\n') ? text : `${text}\n`))
-    .join('');
+/** The text deltas of a streamed recording, joined. */
+export function textIn(recording: Pick<Recording, 'chunks'>): string {
+  return eventsOf(recording).map(textOfEvent).join('');
+}
+
+function textOfEvent({ delta }: JsonObject): string {
+  return isObject(delta) && delta.type === 'text_delta' ? String(delta.text) : '';
+}
+
+/** How `stdout` differs from the text of these replies. A newline may follow each reply, and each block of text. */
+export function outputFault(stdout: string, replies: readonly Recording[]): string | undefined {
+  const passages = replies.flatMap(passagesOf);
+  let expected = '';
+  for (const [at, passage] of passages.entries()) {
+    expected += passage;
+    const newlinesAhead = (text: string): number => text.length - text.replace(/^\n+/, '').length;
+    if (newlinesAhead(stdout.slice(expected.length)) > newlinesAhead(passages.slice(at + 1).join(''))) expected += '\n';
+  }
+  return difference('stdout', stdout, expected);
+}
+
+/** The text of each block of a reply, or one empty passage if it has none. */
+function passagesOf(reply: Recording): string[] {
+  const blocks = new Map<unknown, string>();
+  for (const event of eventsOf(reply)) blocks.set(event.index, (blocks.get(event.index) ?? '') + textOfEvent(event));
+  const passages = [...blocks.values()].filter(Boolean);
+  return passages.length > 0 ? passages : [''];
 }
 
 /** An error response in the API's format. */

@@ -30,6 +30,7 @@ export interface Outcome {
 }
 
 const MAX_OUTPUT_CHARACTERS = 16_000_000;
+const running = new Set<ChildProcess>();
 
 /** Runs a program to its end, stopping it and its children if it hangs or floods. Rejects if it cannot start. */
 export async function run({ command, env, cwd }: Program, options: RunOptions = {}): Promise<Outcome> {
@@ -55,9 +56,8 @@ export async function run({ command, env, cwd }: Program, options: RunOptions = 
       else if (name === 'stdout') onStdout?.(output.stdout);
     });
   }
-  const leave = (): void => killGroup(child);
   const timer = setTimeout(stop, timeoutMs, `was stopped after ${timeoutMs / 1000} s`);
-  process.once('exit', leave);
+  running.add(child);
   collect(child.stdout, 'stdout');
   collect(child.stderr, 'stderr');
   // A program may exit without reading its input.
@@ -71,7 +71,7 @@ export async function run({ command, env, cwd }: Program, options: RunOptions = 
     throw new Error(`cannot run ${program}: ${reasonOf(error)}`, { cause: error });
   } finally {
     clearTimeout(timer);
-    process.off('exit', leave);
+    running.delete(child);
   }
 }
 
@@ -90,8 +90,9 @@ export function describeExit({ exit, stderr }: Outcome): string {
   return stderr.trim() ? `${ending} and said ${quote(stderr.trim())}` : ending;
 }
 
-/** Makes a signal end the harness through its exit handlers, which stop the programs that it runs. */
+/** Makes the programs that the harness runs end with it, also when a signal ends it. */
 export function exitOnSignals(): void {
+  process.once('exit', () => running.forEach(killGroup));
   process.once('SIGHUP', () => process.exit(129));
   process.once('SIGINT', () => process.exit(130));
   process.once('SIGTERM', () => process.exit(143));

@@ -29,7 +29,7 @@ const BACKLOG = 4096;
 /** Serves `handle` on loopback. A handler that rejects loses its connection and nothing else. */
 export async function serve(
   { port = 0, tls }: ListenOptions,
-  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
+  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void,
 ): Promise<Server> {
   const server = tls ? createSecureServer(tls) : createServer();
   const sockets = new Set<Socket>();
@@ -38,7 +38,7 @@ export async function serve(
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   server.headersTimeout = server.requestTimeout = 0;
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
-    const handling = handle(request, response).catch(() => response.destroy());
+    const handling = Promise.resolve(handle(request, response)).catch(() => response.destroy());
     pending.add(handling);
     void handling.then(() => pending.delete(handling));
   });

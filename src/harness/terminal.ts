@@ -10,6 +10,15 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > 160 ? `${text.slice(0, 160)}…` : text);
 }
 
+/** Where `actual` first departs from `expected`, or `undefined` when they are equal. */
+export function difference(subject: string, actual: string, expected: string): string | undefined {
+  if (actual === expected) return undefined;
+  let at = 0;
+  while (actual[at] === expected[at]) at += 1;
+  const around = (text: string): string => quote(text.slice(Math.max(0, at - 12), at + 24));
+  return `${subject} has ${around(actual)} in place of ${around(expected)}`;
+}
+
 /** Writes one line about the harness itself to stderr. */
 export function say(message: string): void {
   process.stderr.write(`claude-rx-harness: ${printable(message)}\n`);

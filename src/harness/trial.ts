@@ -18,7 +18,7 @@ export async function runTrial(client: Program, options: TrialOptions): Promise<
   const exchanges: Exchange[] = [];
   const server = await startReplay({ ...options, onExchange: (exchange) => exchanges.push(exchange) });
   try {
-    const env = { ...client.env, ...clientVariables(server.url, options.key) };
+    const env = { ...client.env, ...clientVariables(server.url + (options.path ?? ''), options.key) };
     return { ...(await run({ ...client, env }, options)), exchanges, connections: server.connections() };
   } finally {
     await server.close();

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { parseFile } from '../files.js';
 
-const KEYS = ['NAME', 'KIND', 'ROLE', 'ARTIFACT', 'RUNTIME', 'SOURCE', 'TOOLCHAIN', 'BUILD'] as const;
+const SERIES_KEYS = ['NAME', 'KIND', 'ARTIFACT', 'RUNTIME', 'RUNTIME_DIRS', 'SOURCE', 'TOOLCHAIN_CMD'] as const;
+const KEYS = [...SERIES_KEYS, 'ROLE', 'TOOLCHAIN', 'BUILD'] as const;
 type Key = (typeof KEYS)[number];
 
 const SETTING = /^(?:export\s+)?(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"'#].*?))?(?:\s+#.*)?$/;
@@ -22,13 +23,18 @@ export interface Contender {
   readonly artifact: readonly string[];
   readonly source: readonly string[];
   readonly runtime: readonly string[];
+  readonly runtimeDirs: readonly string[];
   readonly toolchain: readonly string[];
   readonly build?: string;
 }
 
-/** The contenders in a folder, or those of them named in `only`. Throws one line for a broken `meta.env`. */
+/** The contenders in a folder, those of them named in `only`, or the folder itself. Throws for a broken `meta.env`. */
 export function loadContenders(root: string, only?: readonly string[]): Contender[] {
   const ids = existsSync(root) ? readdirSync(root).filter((id) => existsSync(join(root, id, 'meta.env'))) : [];
+  if (ids.length === 0 && existsSync(join(root, 'meta.env'))) {
+    const dir = realpathSync(root);
+    return loadContenders(dirname(dir), [basename(dir)]);
+  }
   if (ids.length === 0) throw new Error(`${root} holds no contenders: each is a folder with a meta.env`);
   const unknown = only?.find((id) => !ids.includes(id));
   if (unknown !== undefined) throw new Error(`no contender "${unknown}" in ${root}, which has ${ids.join(', ')}`);
@@ -58,6 +64,7 @@ function parseMeta(text: string): Omit<Contender, 'id' | 'dir'> {
     artifact,
     source: meta.SOURCE ? words('SOURCE') : artifact.slice(0, 1),
     runtime: programs('RUNTIME'),
+    runtimeDirs: words('RUNTIME_DIRS'),
     toolchain: programs('TOOLCHAIN'),
     build: meta.BUILD,
   };

@@ -22,6 +22,8 @@ const FIGURES: readonly (readonly [heading: string, cell: (row: Standing) => Cel
   ['source_lines', (row) => row.sourceLines],
   ['artifact_bytes', (row) => row.artifactBytes],
   ['runtime_bytes', (row) => row.runtimeBytes],
+  ['faults_passed', (row) => row.faults?.passed],
+  ['faults_total', (row) => row.faults?.total],
 ];
 
 /** One row for each contender, measured or not. A figure that was not taken is an empty cell. */

@@ -19,6 +19,7 @@ const RANKING: readonly Column[] = [
   ['Peak memory', (row) => size(row.peakBytes)],
   ['÷ floor', (row) => row.memoryOver.floor?.toFixed(2)],
   ['÷ SDK', (row) => row.memoryOver.sdk?.toFixed(2)],
+  ['Faults passed', ({ faults }) => faults && `${faults.passed}/${faults.total}`],
 ];
 
 const PHASES: readonly Column[] = [

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { callsTool, printedText } from '../recordings.js';
+import { callsTool, outputFault } from '../recordings.js';
 import type { ReplayOptions } from '../replay.js';
 import { describeExit } from '../run.js';
 import { runTrial, type Trial } from '../trial.js';
@@ -54,7 +54,7 @@ async function runOnce({ program, contender }: Entrant, course: Course, wrapper:
   const replies = trial.exchanges.map(({ reply }) => reply);
   const last = replies.at(-1);
   // A client that stops at a tool call has printed all that it was sent, and done half the work.
-  const isWhole = last?.status === 200 && !callsTool(last) && trial.stdout === printedText(replies);
+  const isWhole = last?.status === 200 && !callsTool(last) && !outputFault(trial.stdout, replies);
   if (!isWhole && contender.role !== 'limit') throw new Error('did not print the recorded answer in a measured run');
   return trial;
 }

@@ -4,8 +4,9 @@ import { checkClient } from '../check/points.js';
 import { scratchFolder } from '../environment.js';
 import { describeExit, run, type Program } from '../run.js';
 import type { Contender } from './contenders.js';
+import { isInImage, locateArtifact, locateProgram } from './locate.js';
 import { sizesOf, type Sizes } from './sizes.js';
-import { findProgram, versionOf } from './toolchain.js';
+import { versionOf } from '../toolchain.js';
 
 /** A contender that is built and has passed `check`. */
 export interface Entrant {
@@ -18,31 +19,36 @@ export interface Entrant {
 
 const BUILD_TIMEOUT_MS = 600_000;
 
-/** The programs that a contender needs and PATH lacks. */
-export function missingPrograms({ runtime, toolchain }: Contender): string[] {
-  return [...runtime, ...toolchain].filter((requirement) => !findProgram(requirement));
+/** What this machine lacks to run a contender, or `undefined` if nothing. */
+export function lackOf(contender: Contender): string | undefined {
+  const missing = [...contender.runtime, ...contender.toolchain].filter((requirement) => !locateProgram(requirement));
+  if (missing.length > 0) return `needs ${missing.join(' and ')} on PATH`;
+  if (contender.build || !isInImage(locateArtifact(contender))) return undefined;
+  return `${contender.artifact[0]} is in its image: put a build of that name in its folder, or give it a BUILD`;
 }
 
 /** Builds, checks and sizes a contender. Rejects with the reason why it cannot be ranked. */
-export async function prepare(contender: Contender): Promise<Entrant> {
-  const { dir, build, role } = contender;
+export async function prepare(listed: Contender): Promise<Entrant> {
+  const { dir, build, role } = listed;
   if (build) {
     const builder = { command: ['sh', '-c', build], cwd: dir, env: buildVariables() };
     const outcome = await run(builder, { timeoutMs: BUILD_TIMEOUT_MS });
     if (outcome.exit !== 0) throw new Error(`its BUILD ${describeExit(outcome)}`);
   }
+  const contender = locateArtifact(listed);
   const isAbsent = (path: string): boolean => !path.startsWith('!') && !existsSync(resolve(dir, path));
   const [artifact, source] = [contender.artifact.find(isAbsent), contender.source.find(isAbsent)];
   if (artifact) throw new Error(`its ARTIFACT ${artifact} does not exist: build it first`);
   if (source) throw new Error(`its SOURCE ${source} does not exist`);
 
-  const runtime = contender.runtime.flatMap((requirement) => findProgram(requirement) ?? []);
+  const runtime = contender.runtime.flatMap((requirement) => locateProgram(requirement) ?? []);
   const [interpreter] = runtime;
   const command = [...runtime.slice(0, 1), resolve(dir, contender.artifact[0] ?? '')];
   // Variables such as NODE_OPTIONS and NODE_EXTRA_CA_CERTS can cost more than a whole client does.
   const program = { command, cwd: scratchFolder(), env: { PATH: process.env.PATH } };
-  const failure = role !== 'limit' && (await checkClient(program)).find(({ result }) => result === 'fail');
-  if (failure) throw new Error(`point ${failure.point} (${failure.title}): ${failure.reason}`);
+  for (const [at, { title, result, reason }] of (role === 'limit' ? [] : await checkClient(program)).entries()) {
+    if (result === 'fail') throw new Error(`point ${at + 1} (${title}): ${reason}`);
+  }
   return {
     contender,
     program,

@@ -1,14 +1,16 @@
-import { reasonOf } from '../terminal.js';
+import { checkFaults, type Scenario } from '../check/faults.js';
+import { reasonOf, say } from '../terminal.js';
 import type { Contender } from './contenders.js';
 import { measureMemory, measureTime, type Course, type Sample } from './measure.js';
-import { missingPrograms, prepare, type Entrant } from './prepare.js';
-import type { Progress } from './progress.js';
+import { lackOf, prepare, type Entrant } from './prepare.js';
 
 /** An entrant and its runs. */
 export interface Finisher extends Entrant {
   readonly samples: Sample[];
   /** Peak resident bytes, one a run. Empty without GNU time. */
   readonly peaks: number[];
+  /** How many fault scenarios it passed, of how many. */
+  readonly faults?: { readonly passed: number; readonly total: number };
 }
 
 /** A contender that has no figures, and why. */
@@ -29,7 +31,7 @@ export interface RaceOptions {
   readonly course: Course;
   readonly runs: number;
   readonly gnuTime?: string;
-  readonly progress: Progress;
+  readonly scenarios: readonly Scenario[];
 }
 
 // Peak memory hardly varies from run to run.
@@ -37,7 +39,7 @@ const MAX_MEMORY_RUNS = 3;
 
 /** Prepares the contenders, then runs them one at a time in rounds, so that a busy spell slows them all alike. */
 export async function race(contenders: readonly Contender[], options: RaceOptions): Promise<Results> {
-  const { course, runs, gnuTime, progress } = options;
+  const { course, runs, gnuTime, scenarios } = options;
   const finishers = new Set<Finisher>();
   const absentees: Absentee[] = [];
   const fail = (contender: Contender, error: unknown): void => {
@@ -46,11 +48,11 @@ export async function race(contenders: readonly Contender[], options: RaceOption
 
   async function rounds(phase: string, count: number, measure: (runner: Finisher) => Promise<unknown>): Promise<void> {
     for (let round = 0; round < count; round += 1) {
+      say(`${phase} ${round + 1}/${count}`);
       const order = [...finishers];
       // Each round starts one place later, so that nobody always goes first.
       order.push(...order.splice(0, round % order.length));
       for (const runner of order) {
-        progress(phase, round, count, runner.contender.name);
         await measure(runner).catch((error: unknown) => {
           finishers.delete(runner);
           fail(runner.contender, error);
@@ -59,17 +61,15 @@ export async function race(contenders: readonly Contender[], options: RaceOption
     }
   }
 
-  for (const [at, contender] of contenders.entries()) {
-    progress('building and checking', at, contenders.length, contender.name);
-    const missing = missingPrograms(contender);
-    if (missing.length > 0) {
-      absentees.push({ contender, status: 'skipped', reason: `needs ${missing.join(' and ')} on PATH` });
-      continue;
+  for (const contender of contenders) {
+    say(`building and checking ${contender.name}`);
+    try {
+      const reason = lackOf(contender);
+      if (reason) absentees.push({ contender, status: 'skipped', reason });
+      else finishers.add(await enter(contender, scenarios));
+    } catch (error) {
+      fail(contender, error);
     }
-    await prepare(contender).then(
-      (entrant) => finishers.add({ ...entrant, samples: [], peaks: [] }),
-      (error: unknown) => fail(contender, error),
-    );
   }
   if (gnuTime) {
     await rounds('weighing', Math.min(runs, MAX_MEMORY_RUNS), async (runner) => {
@@ -78,4 +78,12 @@ export async function race(contenders: readonly Contender[], options: RaceOption
   }
   await rounds('timing', runs, async (runner) => runner.samples.push(await measureTime(runner, course)));
   return { finishers: [...finishers], absentees };
+}
+
+async function enter(contender: Contender, scenarios: readonly Scenario[]): Promise<Finisher> {
+  const entrant = await prepare(contender);
+  const verdicts = contender.role === 'limit' ? [] : await checkFaults(entrant.program, scenarios);
+  const passed = verdicts.filter(({ result }) => result === 'pass').length;
+  const faults = verdicts.length > 0 ? { passed, total: verdicts.length } : undefined;
+  return { ...entrant, faults, samples: [], peaks: [] };
 }

@@ -1,28 +1,31 @@
-import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Contender } from './contenders.js';
-import { librariesOf } from './toolchain.js';
+import { librariesOf } from '../toolchain.js';
 
 /** How much there is of a contender. */
 export interface Sizes {
-  /** Lines that are not blank. */
+  /** Lines that are neither blank nor begin as a comment does. */
   readonly sourceLines: number;
   readonly artifactBytes: number;
-  /** The runtime's programs and the shared libraries that they load. Unknown without `ldd`. */
+  /** The runtime's programs, their shared libraries and its folders. Unknown without `ldd`, or one of the folders. */
   readonly runtimeBytes?: number;
 }
 
+// The series' rule, the same for every language.
+const NOT_CODE = /^\s*(\/\/|#|--|\/\*|\*|$)/;
+
 /** Sizes a built contender. `runtime` holds the paths of its runtime's programs, and is empty for a native one. */
-export function sizesOf({ dir, source, artifact }: Contender, runtime: readonly string[]): Sizes {
+export function sizesOf({ dir, source, artifact, runtimeDirs }: Contender, runtime: readonly string[]): Sizes {
   const linked = runtime.length > 0 ? runtime : [resolve(dir, artifact[0] ?? '')];
   const libraries = linked.map(librariesOf);
-  const lines = filesOf(dir, source).flatMap((file) => readFileSync(file, 'utf8').split('\n'));
+  const lines = filesOf(dir, source).flatMap((file) => readFileSync(file, 'utf8').split(/\r\n?|\n/));
+  const isKnown =
+    libraries.every((list) => list !== undefined) && runtimeDirs.every((path) => existsSync(resolve(dir, path)));
   return {
-    sourceLines: lines.filter((line) => line.trim() !== '').length,
+    sourceLines: lines.filter((line) => !NOT_CODE.test(line)).length,
     artifactBytes: bytesOf(filesOf(dir, artifact)),
-    runtimeBytes: libraries.every((list) => list !== undefined)
-      ? bytesOf([...runtime, ...libraries.flat()])
-      : undefined,
+    runtimeBytes: isKnown ? bytesOf([...runtime, ...libraries.flat(), ...filesOf(dir, runtimeDirs)]) : undefined,
   };
 }
 

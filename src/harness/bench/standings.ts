@@ -13,7 +13,7 @@ export interface Spread {
 export type Ratios = Partial<Record<Exclude<Role, 'limit'>, number>>;
 
 /** One row of the leaderboard. Times are in milliseconds. */
-export interface Standing extends Sizes {
+export interface Standing extends Sizes, Pick<Finisher, 'faults'> {
   readonly contender: Contender;
   /** Absent for a limit. */
   readonly rank?: number;
@@ -61,7 +61,7 @@ export function standingsOf(finishers: readonly Finisher[]): Standing[] {
 
 type Summary = Omit<Standing, 'rank' | 'timeOver' | 'memoryOver'>;
 
-function summarize({ contender, runtime, sizes, samples, peaks }: Finisher): Summary {
+function summarize({ contender, runtime, sizes, samples, peaks, faults }: Finisher): Summary {
   const spread = (figure: keyof Sample): Spread | undefined => {
     const values = samples.flatMap((sample) => sample[figure] ?? []);
     return values.length > 0 ? spreadOf(values) : undefined;
@@ -69,6 +69,7 @@ function summarize({ contender, runtime, sizes, samples, peaks }: Finisher): Sum
   return {
     contender,
     runtime,
+    faults,
     ...sizes,
     coldStart: spread('coldStart'),
     turnaround: spread('turnaround'),

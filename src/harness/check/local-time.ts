@@ -1,28 +1,66 @@
 const MINUTE_MS = 60_000;
+// A zone has its abbreviation only in the language of its own region.
+const LOCALES = ['en-US', 'en-GB', 'en-CA', 'en-AU', 'en-IN', 'ja'];
+const OFFSET = /(?<!\d)[+-]\d{1,5}([:.]\d\d?)*/g;
 
 /**
  * What a `local_time` result lacks, or `undefined` when it is right for some moment between `from` and `to`.
- * The wording is the client's own, so this looks only for the numbers.
+ * The wording is the client's own, so this looks only for the facts.
  */
 export function missingFromTime(result: string, timeZone: string, from: number, to: number): string | undefined {
+  // Takes apart 20260307T2105 and 2026-03-07, so that only a clock has colons and only an offset a dash.
+  const text = result
+    .replaceAll('−', '-')
+    .replace(/\b(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)?/g, '$1 $2 $3 $4:$5')
+    .replace(/(?<![\d:])(\d{1,4})-(\w{1,3})-(\d{1,4})/g, '$1 $2 $3');
   const gaps: (string | undefined)[] = [];
-  for (let at = from - (from % MINUTE_MS); at <= to; at += MINUTE_MS) gaps.push(missingAt(result, timeZone, at));
-  return gaps.includes(undefined) ? undefined : gaps.at(-1);
+  for (let at = from - (from % MINUTE_MS); at <= to; at += MINUTE_MS)
+    gaps.push(missingAt(text, timeZone, new Date(at)));
+  if (gaps.includes(undefined)) return undefined;
+  // At the minute whose clock is right, the real lack shows.
+  return gaps.find((gap) => !gap?.includes('24-hour')) ?? gaps.at(-1);
 }
 
-function missingAt(result: string, timeZone: string, at: number): string | undefined {
+function missingAt(text: string, timeZone: string, at: Date): string | undefined {
   // Swedish dates are ISO dates, and its minus is U+2212.
-  const truth = new Date(at).toLocaleString('sv', { timeZone, timeZoneName: 'longOffset' }).replace('−', '-');
-  const [, year, month, day, time, sign, hours, minutes] =
-    /(\d+)-(\d+)-0?(\d+) (\d+:\d+):\d+ GMT([+-])0?(\d+):(\d+)/.exec(truth) ?? [];
-  const monthName = new Date(at).toLocaleString('en', { timeZone, month: 'short' });
-  const text = result.replaceAll('−', '-');
-  const has = (pattern: string, where = text): boolean => new RegExp(`${pattern}(?!\\d)`, 'i').test(where);
+  const truth = at.toLocaleString('sv', { timeZone, timeZoneName: 'longOffset' }).replace('−', '-');
+  const [, date = '', hour, minute, offset = ''] = /(\S+) (\d+):(\d+):\d+ GMT(.*)/.exec(truth) ?? [];
+  const clock = new RegExp(`(?<![\\d+-]|\\d:)0?${Number(hour)}[:.h]${minute}([:.]\\d\\d([.,]\\d+)?)?(?!\\d)`);
+  if (!clock.test(text)) return `the 24-hour time in ${truth}`;
+  const rest = text.replace(clock, ' ');
+  if (!hasOffset(rest, minutesOf(offset), namesOf(timeZone, at))) return `the offset in ${truth}`;
+  return hasDate(rest.replace(OFFSET, ' '), date) ? undefined : `the date in ${truth}`;
+}
 
-  const withoutClock = text.replace(/\d+(:\d\d)+/g, ' ');
-  const hasNumber = (number?: string): boolean => has(`(?<!\\d)0?${Number(number)}`, withoutClock);
-  if (!hasNumber(year) || !hasNumber(day) || !(hasNumber(month) || has(monthName))) return `the date in ${truth}`;
-  if (!has(`(?<![\\d+-])${time?.replace(/^0/, '0?')}`) || has('\\d\\s*[ap]m\\b')) return `the 24-hour time in ${truth}`;
-  const offset = `[${sign}]0?${hours}(:?${minutes})${minutes === '00' ? '?(?!:)' : ''}`;
-  return has(offset, text.replace(/\d{4}-\d\d-\d\d/, '')) ? undefined : `the offset in ${truth}`;
+/** A name stands for the offset, as in the output of `date`, unless a wrong number stands beside it. */
+function hasOffset(text: string, minutes: number, names: readonly string[]): boolean {
+  const offsets = (text.match(OFFSET) ?? []).map(minutesOf);
+  const words = ` ${text.replace(/[^\w-]/g, ' ')} `;
+  const hasWord = (word: string | number): boolean => words.includes(` ${word} `);
+  return offsets.includes(minutes) || hasWord(minutes * 60) || (offsets.length === 0 && names.some(hasWord));
+}
+
+/** An offset such as +05:30, +0530, +5.5 or -3, in minutes. */
+function minutesOf(offset: string): number {
+  const [, sign, hours, minutes = 0] = /^([+-])(\d\d?(?:\.\d+)?):?(\d\d)?(?::00)?$/.exec(offset) ?? [];
+  return (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes));
+}
+
+function namesOf(timeZone: string, at: Date): string[] {
+  const nameIn = (locale: string, timeZoneName: 'short' | 'long'): string =>
+    new Intl.DateTimeFormat(locale, { timeZone, timeZoneName })
+      .formatToParts(at)
+      .findLast(({ type }) => type === 'timeZoneName')?.value ?? timeZone;
+  return [nameIn('en', 'long'), ...LOCALES.map((locale) => nameIn(locale, 'short'))];
+}
+
+/** The parts may come in any order, but no number stands for two of them. */
+function hasDate(text: string, isoDate: string): boolean {
+  const [year = 0, month = 0, day = 0] = isoDate.split('-').map(Number);
+  const monthName = new Date(isoDate).toLocaleString('en', { timeZone: 'UTC', month: 'short' });
+  const numbers = (text.replace(/\d+(:\d\d)+/g, ' ').match(/\d+/g) ?? []).map(Number);
+  if (new RegExp(`\\b${monthName}`, 'i').test(text)) numbers.push(month);
+  const wanted = [numbers.includes(year) ? year : year % 100, month, day];
+  const count = (list: number[], number: number): number => list.filter((other) => other === number).length;
+  return wanted.every((number) => count(numbers, number) >= count(wanted, number));
 }

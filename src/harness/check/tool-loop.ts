@@ -4,54 +4,67 @@ import { blocksOf, messagesOf, textOf, toolResultsOf } from '../messages.js';
 import { describeExit } from '../run.js';
 import { quote } from '../terminal.js';
 import { missingFromTime } from './local-time.js';
-import { TOOL_TURNS, type Evidence } from './scenarios.js';
-import type { Block } from './script.js';
+import type { Performance } from './perform.js';
+import type { Script } from './script.js';
 
-/** The first fault in a client's tool loop, or `undefined` when it has none. */
-export function toolLoopFault(evidence: Evidence): string | undefined {
-  const { tools: trial } = evidence;
-  const { exchanges } = trial;
-  for (const [at, { body, complaint }] of exchanges.entries()) {
+/** The first fault in how a client went through `replies`, or `undefined` when it has none. */
+export function toolLoopFault(replies: readonly Script[], run: Performance): string | undefined {
+  for (const [at, { body, complaint }] of run.exchanges.entries()) {
+    const earlier = replies.slice(0, at).flatMap(({ content }) => (content ? [content] : []));
+    if (at >= replies.length) return 'sent another request after the answer';
     if (complaint) return `request ${at + 1} was refused: ${complaint}`;
     if (!declaresLocalTime(body)) return `request ${at + 1} does not declare one tool, local_time, with a timezone`;
+    const fault = echoFault(body, earlier) ?? resultFault(body, earlier.flat(), run);
+    if (fault) return fault;
   }
-  if (exchanges.length !== TOOL_TURNS.length) {
-    return `made ${exchanges.length} requests where the model asked for ${TOOL_TURNS.length}, and ${describeExit(trial)}`;
+  const { length } = run.exchanges;
+  return length < replies.length ? `made ${length} of ${replies.length} requests, and ${describeExit(run)}` : undefined;
+}
+
+/** How the assistant messages of a request differ from `turns`, the blocks of the replies so far. */
+export function echoFault(body: unknown, turns: readonly (readonly JsonObject[])[]): string | undefined {
+  const echoes = messagesOf(body).filter(({ role }) => role === 'assistant');
+  for (const [turn, sent] of turns.entries()) {
+    const echoed = blocksOf(echoes[turn]);
+    const wrong = sent.find((block, at) => !isEchoOf(block, echoed[at]));
+    if (wrong) return `the echo of reply ${turn + 1} drops, moves or changes its ${String(wrong.type)} block`;
+    if (echoed.length > sent.length) return `the echo of reply ${turn + 1} has a block too many`;
   }
-  const last = exchanges.at(-1)?.body;
-  if (textOf(messagesOf(last)[0]) !== textOf(messagesOf(exchanges[0]?.body)[0]))
-    return 'later requests lose the prompt';
-  const ending = trial.exit === 0 ? undefined : `${describeExit(trial)} after the last reply`;
-  return echoFault(last) ?? resultFault(last, evidence) ?? ending;
+  return echoes.length > turns.length ? 'a request has an assistant message too many' : undefined;
+}
+
+/**
+ * True when a client keeps the place of a thinking block and none of its deltas. The points name only the deltas of
+ * text and of tool input, so to such a client these are unknown events.
+ */
+export function ignoresThinking(replies: readonly Script[], { exchanges }: Performance): boolean {
+  const [echo] = blocksOf(messagesOf(exchanges[1]?.body).find(({ role }) => role === 'assistant'));
+  const isHollow = echo && echo.type !== 'tool_use' && !echo.thinking && !echo.signature && !echo.text;
+  return replies[0]?.content?.[0]?.type === 'thinking' && Boolean(isHollow);
+}
+
+function isEchoOf(block: JsonObject, echo: JsonObject | undefined): boolean {
+  const whole = Array.isArray(block.text) ? { ...block, text: block.text.join('') } : block;
+  return Object.entries(whole).every(([field, value]) => isDeepStrictEqual(echo?.[field], value));
 }
 
 function declaresLocalTime(body: unknown): boolean {
   const [tool, extra] = objectsIn(isObject(body) && body.tools);
   const properties = isObject(tool?.input_schema) && tool.input_schema.properties;
-  return !extra && tool?.name === 'local_time' && isObject(properties) && isObject(properties.timezone);
+  const timezone = isObject(properties) && properties.timezone;
+  const takesText = isObject(timezone) && [timezone.type ?? 'string'].flat().includes('string');
+  return !extra && tool?.name === 'local_time' && takesText;
 }
 
-function echoFault(body: unknown): string | undefined {
-  const echoes = messagesOf(body).filter(({ role }) => role === 'assistant');
-  for (const [turn, sent] of TOOL_TURNS.slice(0, -1).entries()) {
-    const echoed = blocksOf(echoes[turn]);
-    const wrong = sent.find((block, at) => !isEchoOf(block, echoed[at]));
-    if (wrong) return `the echo of reply ${turn + 1} drops, moves or changes its ${wrong.type} block`;
-    if (echoed.length > sent.length) return `the echo of reply ${turn + 1} has a block too many`;
-  }
-  return undefined;
-}
-
-function isEchoOf(block: Block, echo: JsonObject | undefined): boolean {
-  return Object.entries(block).every(([field, value]) => isDeepStrictEqual(echo?.[field], value));
-}
-
-function resultFault(body: unknown, { startedAt, endedAt }: Evidence): string | undefined {
-  for (const call of TOOL_TURNS.flat().filter((block) => block.type === 'tool_use')) {
-    const zone = String(call.input.timezone);
-    const result = textOf(toolResultsOf(body).find(({ tool_use_id: id }) => id === call.id));
-    const missing = missingFromTime(result, zone, startedAt, endedAt);
-    if (missing) return `the result for ${zone}, ${quote(result)}, lacks ${missing}`;
+function resultFault(body: unknown, blocks: readonly JsonObject[], run: Performance): string | undefined {
+  for (const { id, input } of blocks) {
+    if (!isObject(input)) continue;
+    const zone = String(input.timezone);
+    const result = toolResultsOf(body).find(({ tool_use_id: answered }) => answered === id);
+    const subject = `the result for ${zone}, ${quote(textOf(result))},`;
+    if (result?.is_error) return `${subject} is marked as an error`;
+    const missing = missingFromTime(textOf(result), zone, run.startedAt, run.endedAt);
+    if (missing) return `${subject} lacks ${missing}`;
   }
   return undefined;
 }

@@ -6,13 +6,14 @@ import { toSvg } from '../bench/chart.js';
 import { loadContenders } from '../bench/contenders.js';
 import { toCsv } from '../bench/csv.js';
 import { toMarkdown } from '../bench/markdown.js';
-import { progressDisplay } from '../bench/progress.js';
 import { race } from '../bench/race.js';
 import type { Report } from '../bench/report.js';
 import { standingsOf } from '../bench/standings.js';
-import { findGnuTime } from '../bench/toolchain.js';
+import { findGnuTime } from '../toolchain.js';
 import { makeCertificate } from '../certificate.js';
+import { loadScenarios } from '../check/faults.js';
 import { trustVariables } from '../environment.js';
+import { fixturesFolder } from '../files.js';
 import { isSynthetic, loadRecordings } from '../recordings.js';
 import { exitOnSignals } from '../run.js';
 import { say } from '../terminal.js';
@@ -22,8 +23,8 @@ const OPTIONS = {
   runs: { type: 'string', default: '15' },
   speed: { type: 'string' },
   https: { type: 'boolean' },
-  // The package ships them beside dist/, where this code runs.
-  fixtures: { type: 'string', default: join(__dirname, '../fixtures/london') },
+  fixtures: { type: 'string', default: fixturesFolder('london') },
+  'no-faults': { type: 'boolean' },
   out: { type: 'string' },
   only: { type: 'string' },
 } as const;
@@ -45,9 +46,8 @@ export async function bench(args: string[], client: string[]): Promise<number> {
   const course = { dir: recordings, speed, tls, env: tls && trustVariables(tls) };
   const gnuTime = findGnuTime();
   if (!gnuTime) say('peak memory is left out: it needs GNU time on PATH, as time or gtime');
-  const display = progressDisplay(process.stderr);
-  const { finishers, absentees } = await race(contenders, { course, runs, gnuTime, progress: display.update });
-  display.clear();
+  const scenarios = values['no-faults'] ? [] : loadScenarios(fixturesFolder('faults'));
+  const { finishers, absentees } = await race(contenders, { course, runs, gnuTime, scenarios });
 
   const replay = `${isSynthetic(recordings) ? 'a synthetic' : 'a recorded'} replay ${speed ? `at speed ${speed}` : 'with no gaps'}`;
   const method = `${runs} ${runs > 1 ? 'runs' : 'run'} each over loopback ${tls ? 'HTTPS' : 'HTTP'}, against ${replay}.`;

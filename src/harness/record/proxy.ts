@@ -11,7 +11,7 @@ import { reasonOf } from '../terminal.js';
 import { redact } from './redact.js';
 import { relay } from './relay.js';
 import { save } from './save.js';
-import { agentFor, post, type Upstream } from './upstream.js';
+import { post, type Upstream } from './upstream.js';
 
 /** Settings of a recording proxy. */
 export interface RecorderOptions extends Upstream {
@@ -27,14 +27,13 @@ const FORWARDED_HEADER = /^(content-type|accept|user-agent|anthropic-.*)$/;
 export async function startRecorder({ dir, port, endpoint, key, report }: RecorderOptions): Promise<Server> {
   mkdirSync(dir, { recursive: true });
   accessSync(dir, constants.W_OK);
-  const agent = agentFor(endpoint);
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const signal = closeSignal(response);
     const body = await buffer(request);
     const url = new URL(endpoint);
     url.search ||= new URL(request.url ?? '', endpoint).search;
-    const reply = await post(url, body, { headers: upstreamHeaders(request, key), agent, signal });
+    const reply = await post(url, body, { headers: upstreamHeaders(request, key), signal });
     const encoding = reply.headers['content-encoding'] ?? 'identity';
     if (encoding !== 'identity') throw new Error(`the reply is compressed with ${encoding}, which was not asked for`);
     const recording = await relay(reply, response, key);
@@ -44,7 +43,7 @@ export async function startRecorder({ dir, port, endpoint, key, report }: Record
     else response.end();
   }
 
-  const server = await serve({ port }, async (request, response) => {
+  return serve({ port }, async (request, response) => {
     // Any web page can post to loopback, and must not get to spend the key.
     const refusal = request.headers.origin ? refuse('record takes no requests from web pages') : screen(request);
     if (refusal) return void (await play(refusal.reply, response));
@@ -57,7 +56,6 @@ export async function startRecorder({ dir, port, endpoint, key, report }: Record
       else await play(apiError(502, 'api_error', message), response);
     }
   });
-  return { ...server, close: () => server.close().then(() => agent.destroy()) };
 }
 
 function upstreamHeaders(request: IncomingMessage, key: string): OutgoingHttpHeaders {

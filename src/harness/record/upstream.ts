@@ -1,5 +1,5 @@
-import { Agent, request as plainRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
-import { Agent as SecureAgent, request as secureRequest } from 'node:https';
+import { request as plainRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import { request as secureRequest } from 'node:https';
 
 /** The API that `record` talks to. */
 export interface Upstream {
@@ -21,16 +21,11 @@ export function upstreamOf(env: NodeJS.ProcessEnv): Upstream {
   return { endpoint, key };
 }
 
-/** A pool of connections to an endpoint. */
-export function agentFor({ protocol }: URL): Agent {
-  return protocol === 'https:' ? new SecureAgent({ keepAlive: true }) : new Agent({ keepAlive: true });
-}
-
 /** Posts `body` and gives the response once its headers are in. Follows no redirect, so the key goes nowhere else. */
 export function post(
   url: URL,
   body: Buffer,
-  options: { headers: OutgoingHttpHeaders; agent: Agent; signal: AbortSignal },
+  options: { headers: OutgoingHttpHeaders; signal: AbortSignal },
 ): Promise<IncomingMessage> {
   const request = url.protocol === 'https:' ? secureRequest : plainRequest;
   return new Promise((resolve, reject) => {

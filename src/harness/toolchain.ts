@@ -2,11 +2,10 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
-/** The path of the first program on PATH that meets a requirement such as `go` or `node>=22`. */
-export function findProgram(requirement: string): string | undefined {
+/** The first program that meets a requirement such as `go` or `node>=22`: on PATH, or from `cwd` if it is a path. */
+export function findProgram(requirement: string, cwd = '.'): string | undefined {
   const [name = '', least] = requirement.split('>=');
-  return (process.env.PATH ?? '')
-    .split(delimiter)
+  return (name.includes('/') ? [cwd] : (process.env.PATH ?? '').split(delimiter))
     .map((dir) => resolve(dir, name))
     .find((path) => isProgram(path) && (!least || versionOf(path).localeCompare(least, 'en', { numeric: true }) >= 0));
 }
@@ -24,7 +23,9 @@ export function librariesOf(path: string): string[] | undefined {
 
 /** The path of GNU time, which reports the peak memory of any program. */
 export function findGnuTime(): string | undefined {
-  return ['gtime', 'time'].map(findProgram).find((path) => path && /GNU/.test(outputOf(path, '--version')));
+  return ['gtime', 'time']
+    .map((name) => findProgram(name))
+    .find((path) => path && /GNU/.test(outputOf(path, '--version')));
 }
 
 function outputOf(path: string, argument: string): string {

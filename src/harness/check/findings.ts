@@ -1,0 +1,76 @@
+import { isObject } from '../json.js';
+import { messagesOf, textOf } from '../messages.js';
+import { outputFault } from '../recordings.js';
+import { describeExit } from '../run.js';
+import { difference, quote } from '../terminal.js';
+import { credentialOf } from '../validate.js';
+import { QUESTION, type Exercise } from './exercises.js';
+import type { Performance } from './perform.js';
+import { ignoresThinking, toolLoopFault } from './tool-loop.js';
+
+/** The points that show from outside. */
+export type Point = 'environment' | 'prompt' | 'request' | 'streaming' | 'tool loop' | 'errors';
+
+/** What one exercise showed. A point that it could judge is a key, whose value is the fault if there was one. */
+export type Findings = Partial<Record<Point, string | undefined>> & { readonly ignoresThinking?: boolean };
+
+/** Judges each point that the client got far enough to show. */
+export function findingsOf(exercise: Exercise, key: string, run: Performance): Findings {
+  const { prompt = QUESTION } = exercise;
+  const [first] = run.exchanges;
+  if (exercise.mayGiveUp) return first && !first.complaint ? { prompt: promptFault(prompt, run) } : {};
+  if (!first) {
+    const silence = `sent nothing to ANTHROPIC_BASE_URL, and ${describeExit(run)}`;
+    return exercise.prompt ? { prompt: silence } : { environment: silence };
+  }
+  if (exercise.prompt && first.body === undefined) return { prompt: 'the body is not JSON in UTF-8' };
+  const hasKey = run.exchanges.every(({ headers }) => credentialOf(headers) === key);
+  const sending = {
+    environment: hasKey ? undefined : 'did not send the key in ANTHROPIC_API_KEY',
+    request: requestFault(run),
+  };
+  if (first.complaint) return sending;
+  const findings = { ...sending, prompt: promptFault(prompt, run), streaming: streamingFault(run) };
+  if (ignoresThinking(exercise.replies, run)) return { ...findings, ignoresThinking: true };
+  const loopFault = toolLoopFault(exercise.replies, run);
+  return { ...findings, 'tool loop': loopFault, ...(!loopFault && endingFindings(exercise, run, findings.streaming)) };
+}
+
+function promptFault(prompt: string, { exchanges }: Performance): string | undefined {
+  // A client may tidy line ends, as it may drop the newline that `echo` adds.
+  const tidy = (text: string): string => text.trim().replaceAll('\r\n', '\n');
+  for (const [at, { body, complaint }] of exchanges.entries()) {
+    const messages = at === 0 ? messagesOf(body) : messagesOf(body).slice(0, 1);
+    const fault = difference(`the prompt of request ${at + 1}`, tidy(messages.map(textOf).join('')), tidy(prompt));
+    if (fault && !complaint) return fault;
+  }
+  return undefined;
+}
+
+function requestFault({ exchanges }: Performance): string | undefined {
+  if (exchanges[0]?.complaint) return `refused: ${exchanges[0].complaint}`;
+  for (const { headers, body } of exchanges) {
+    if (!headers['x-api-key']) return 'the key is not in x-api-key';
+    if (headers['anthropic-version'] !== '2023-06-01') return 'anthropic-version is not 2023-06-01';
+    if (isObject(body) && body.stream !== true) return 'stream is not true';
+    if (isObject(body) && !body.tools) return 'tools is missing';
+  }
+  return undefined;
+}
+
+function streamingFault({ stdout, exchanges, lateText }: Performance): string | undefined {
+  const late = lateText && `${quote(lateText)} was not printed while the reply was held after it`;
+  const replies = exchanges.map(({ reply }) => reply);
+  return outputFault(stdout, replies) ?? late;
+}
+
+function endingFindings({ replies }: Exercise, run: Performance, streaming: string | undefined): Findings {
+  const body = replies.at(-1)?.body;
+  if (!isObject(body) || !isObject(body.error)) {
+    return { streaming: streaming ?? (run.exit === 0 ? undefined : `${describeExit(run)} after the answer`) };
+  }
+  const message = String(body.error.message);
+  if (run.exit === 0 || typeof run.exit === 'string') return { errors: describeExit(run) };
+  const lack = `stderr lacks ${quote(message)}: it ${describeExit(run)}`;
+  return { errors: run.stderr.includes(message) ? undefined : lack };
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { textIn } from '../recordings.js';
+import type { Program } from '../run.js';
+import { cutOff } from '../serve.js';
+import { runTrial, type Trial } from '../trial.js';
+import { throughPipes, type Reader } from './pipes.js';
+import type { Reply } from './script.js';
+
+/** What a client is put through. */
+export interface Staging {
+  readonly prompt: string;
+  readonly key: string;
+  /** Follows the server's URL in `ANTHROPIC_BASE_URL`. */
+  readonly path?: string;
+  /** The reply to each valid request, counted from 0. */
+  readonly replyTo: (request: number) => Reply;
+  /** Holds the reply after each text delta until that text is on stdout, for at most this long. */
+  readonly patienceMs?: number;
+  readonly reader?: Reader;
+  readonly timeoutMs: number;
+}
+
+/** A run against scripted replies. Its two times are those of `Date.now()`. */
+export interface Performance extends Trial {
+  /** The first text delta that stayed off stdout while the reply was held after it. */
+  readonly lateText?: string;
+  readonly startedAt: number;
+  readonly endedAt: number;
+}
+
+const FLOOD_MEBIBYTES = 256;
+const SPLIT_GAP_MS = 25;
+const POLL_MS = 2;
+const AT_ONCE = 4;
+
+/** A key that no client can know beforehand. */
+export function randomKey(): string {
+  return `sk-ant-check-${randomUUID()}`;
+}
+
+/** Maps `items` in order, a few at a time: enough to overlap the waits, and too few to starve a slow client. */
+export async function fewAtOnce<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  const queue = items.entries();
+  const drain = async (): Promise<void> => {
+    for (const [at, item] of queue) results[at] = await work(item);
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, drain));
+  return results;
+}
+
+/** Runs a client once against scripted replies, which arrive in chunks that end inside lines and characters. */
+export async function perform(client: Program, staging: Staging): Promise<Performance> {
+  const { prompt, key, path, replyTo, patienceMs, reader, timeoutMs } = staging;
+  const startedAt = Date.now();
+  let [requests, stdout, sentText] = [0, '', ''];
+  let lateText: string | undefined;
+
+  // Waiting for the text makes streaming a test of order, which a slow machine passes too.
+  async function awaitText(text: string, response: ServerResponse): Promise<void> {
+    const deadline = performance.now() + (patienceMs ?? 0);
+    sentText += text;
+    while (lateText === undefined && !response.destroyed && visibleLength(stdout) < visibleLength(sentText)) {
+      if (performance.now() > deadline) lateText = text;
+      await sleep(POLL_MS);
+    }
+  }
+
+  async function send(reply: Reply, response: ServerResponse): Promise<number> {
+    if (reply.end === 'reset') response.socket?.resetAndDestroy();
+    else if (patienceMs) await writeHeld(reply, response, (text) => awaitText(text, response));
+    else await writeInTwo(reply, response);
+    const finishedAt = performance.now();
+    if (reply.end === 'cut') cutOff(response);
+    if (reply.end === 'flood')
+      Readable.from(Array(FLOOD_MEBIBYTES).fill(Buffer.alloc(2 ** 20, 'x'))).pipe(response, { end: false });
+    if (!reply.end) response.end();
+    return finishedAt;
+  }
+
+  const trial = await runTrial(throughPipes(client, reader), {
+    input: prompt,
+    key,
+    path,
+    timeoutMs,
+    dir: () => replyTo(requests++),
+    send,
+    onStdout: (text) => (stdout = text),
+  });
+  return { ...trial, lateText, startedAt, endedAt: Date.now() };
+}
+
+/** Pauses after each text delta, with part of the next event already sent. */
+async function writeHeld(reply: Reply, response: ServerResponse, hold: (text: string) => Promise<void>): Promise<void> {
+  const frames = reply.chunks.map(({ data }) => Buffer.from(data));
+  const bytes = Buffer.concat(frames);
+  let [sent, end] = [0, 0];
+  response.writeHead(reply.status, reply.headers);
+  for (const [at, frame] of frames.entries()) {
+    const text = textIn({ chunks: reply.chunks.slice(at, at + 1) });
+    end += frame.length;
+    if (text === '') continue;
+    const cut = end + awkwardCut(frames[at + 1] ?? Buffer.of());
+    response.write(bytes.subarray(sent, cut));
+    sent = cut;
+    await hold(text);
+  }
+  response.write(bytes.subarray(sent));
+}
+
+async function writeInTwo({ status, headers, chunks, gzip }: Reply, response: ServerResponse): Promise<void> {
+  const text = chunks.map(({ data }) => data).join('');
+  const bytes = gzip ? gzipSync(text) : Buffer.from(text);
+  const cut = awkwardCut(bytes);
+  response.writeHead(status, { ...headers, ...(gzip && { 'content-encoding': 'gzip' }) }).flushHeaders();
+  response.write(bytes.subarray(0, cut));
+  await sleep(SPLIT_GAP_MS);
+  response.write(bytes.subarray(cut));
+}
+
+/** A place inside a character, or else the middle. */
+function awkwardCut(bytes: Buffer): number {
+  return bytes.findIndex((byte) => byte >= 0x80) + 1 || Math.floor(bytes.length / 2);
+}
+
+function visibleLength(text: string): number {
+  return text.replace(/\s/g, '').length;
+}
