@@ -1,5 +1,5 @@
 import type { AtLeast, Open, OrOther, Suggested, Unchecked } from './open-types.js';
-import type { CacheControl, Model, RequestSettings, ToolDeclaration } from './request-fields.js';
+import type { CacheControl, RequestSettings, ToolDeclaration } from './request-fields.js';
 
 /** A passage that a text rests on. Its `type` decides which of the other fields it has. */
 export type Citation = Open & {
@@ -96,9 +96,18 @@ export type ContentBlock =
   | MediaBlock
   | OpaqueBlock;
 
-/** A block as it is sent: one of those that are read, or any other object with a `type`. */
+type SuppliedBlock =
+  | {
+      readonly type: 'search_result';
+      readonly source: string;
+      readonly title: string;
+      readonly content: readonly TextBlock[];
+    }
+  | { readonly type: 'container_upload'; readonly file_id: string };
+
+/** A block as it is sent: a known one, which an editor completes, or any other object with a `type`. */
 export type InputBlock =
-  (ContentBlock & { readonly cache_control?: CacheControl }) | AtLeast<{ readonly type: string }>;
+  ((ContentBlock | SuppliedBlock) & { readonly cache_control?: CacheControl }) | AtLeast<{ readonly type: string }>;
 
 /** One turn of a history. */
 export interface Turn<Block = InputBlock> {
@@ -111,7 +120,7 @@ export type GivenTurn = Turn | (Partial<Turn> & { readonly role: 'system' });
 
 /** The body of `POST /v1/messages`, in the API's own spelling. The transport adds `stream: true`. */
 export interface MessageRequest<Entry = Turn> extends RequestSettings {
-  readonly model: Model;
+  readonly model: string;
   /** The most tokens in one reply, thinking included. */
   readonly max_tokens: number;
   readonly messages: readonly Entry[];

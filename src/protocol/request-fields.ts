@@ -1,14 +1,4 @@
-import type { OrOther, Suggested } from './open-types.js';
-
-/** A model's id or alias. Clouds and gateways have ids of their own. */
-export type Model = OrOther<
-  | 'claude-opus-5-6'
-  | 'claude-sonnet-5-6'
-  | 'claude-fable-5-2'
-  | 'claude-opus-5-5'
-  | 'claude-sonnet-5-5'
-  | 'claude-haiku-5-5'
->;
+import type { Suggested } from './open-types.js';
 
 /** Marks the end of a prefix that the API should cache. */
 export type CacheControl = { readonly type: 'ephemeral'; readonly ttl?: '5m' | '1h' };

@@ -1,6 +1,6 @@
 // What users' types infer. Compiling this file is the test.
-import { converse, defineTool, ofType } from 'claude-rx';
-import { filter, map } from 'rxjs';
+import { converse, defineTool, finalOutput, finalText, ofType, outputFormat, type Message } from 'claude-rx';
+import { filter, map, type Observable } from 'rxjs';
 import * as v from 'valibot';
 import { expectTypeOf } from 'vitest';
 import { z } from 'zod';
@@ -31,3 +31,18 @@ event$.pipe(
   ofType('tool_start', 'tool_end'),
   map(({ type }) => expectTypeOf(type).toEqualTypeOf<'tool_start' | 'tool_end'>()),
 );
+
+const Forecast = z.object({ degrees: z.number() });
+const answered$ = converse(transport, { ...request, output_config: { format: outputFormat(Forecast) } });
+expectTypeOf(answered$.pipe(finalText())).toEqualTypeOf<Observable<string>>();
+expectTypeOf(answered$.pipe(finalOutput(Forecast))).toEqualTypeOf<Observable<{ degrees: number }>>();
+
+declare const message: Message;
+expectTypeOf(message.stop_details?.category).toEqualTypeOf<string | null | undefined>();
+expectTypeOf(message.usage?.server_tool_use?.web_search_requests).toEqualTypeOf<number | undefined>();
+expectTypeOf(message.new_field).toBeUnknown();
+for (const block of message.content) {
+  if (block.type === 'text') expectTypeOf(block.citations?.[0].url).toEqualTypeOf<string | undefined>();
+  if (block.type === 'tool_use') expectTypeOf(block.input.city).toBeUnknown();
+  if (block.type === 'web_search_tool_result') expectTypeOf(block.tool_use_id).toEqualTypeOf<string | undefined>();
+}

@@ -92,6 +92,7 @@ export const kinds = request.messages.map(({ content }) =>
   typeof content === 'string' ? [] : content.map(({ type }) => type),
 );
 export const names = request.tools?.map((tool) => ('name' in tool ? tool.name : undefined));
+export const prices: Record<MessageRequest['model'], number> = { any: 1 };
 export const newField: unknown = request.new_field;
 export const budget = (request.thinking as { budget_tokens: number } | undefined)?.budget_tokens;
 export const warmer = typeof request.temperature === 'number' ? request.temperature + 0.1 : 1;
