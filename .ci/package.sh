@@ -41,8 +41,5 @@ npm ci --no-audit --no-fund
 npm install --no-audit --no-fund "$tarball"
 try_installed
 
-echo '-- The code in the docs'
-node extract-examples.mjs "$root/README.md" "$root"/docs/*.md
-npx tsc
-"$user_node" node_modules/.bin/jest --testMatch '**/compiled/**/*.test.cjs'
-"$user_node" node_modules/.bin/vitest run --globals examples/ --exclude '**/*.cts' --exclude 'compiled/**'
+echo '-- The types, and the code in the docs'
+bash check.sh "$root/README.md" "$root"/docs/*.md

@@ -1,0 +1,41 @@
+import { createTransport, ofType, stream } from 'claude-rx';
+import { apiError, outline, reply, scriptedTransport, toolCall } from 'claude-rx/testing';
+import { describe, expect, it, vi } from 'vitest';
+import { withinBudget } from './budget.js';
+import { withFallback } from './fallback.js';
+import { all, KEY, refuses, request, standIn, streams } from './support.js';
+
+describe('a fallback model', () => {
+  it('answers an overloaded request at once, with its own response event', async () => {
+    const { url, seen } = await standIn(refuses(529, 'overloaded_error'), streams(reply('Hello')));
+    const transport = withFallback(createTransport({ apiKey: KEY, baseUrl: url }), 'second');
+    const events = await all(stream(transport, request).pipe(ofType('response', 'retry', 'done')));
+    expect(events).toMatchObject([{ status: 200 }, { reason: 'end_turn' }]);
+    expect(seen.map(({ body }) => body.model)).toEqual(['first', 'second']);
+  });
+
+  it('leaves other failures, and its own, to the loop', async () => {
+    const [busy, limited] = [529, 429].map((status) => apiError(status, { retryAfterMs: 1 }));
+    const transport = scriptedTransport(limited, busy, busy, reply('Hello'));
+    const labels = await all(stream(withFallback(transport, 'second'), request).pipe(outline('retry', 'done')));
+    expect(labels).toEqual(['retry 1', 'retry 2', 'done end_turn']);
+    expect(transport.requests.map(({ model }) => model)).toEqual(['first', 'first', 'second', 'first']);
+  });
+});
+
+describe('a token budget', () => {
+  const usage = { input_tokens: 100, cache_read_input_tokens: 200, output_tokens: 100 };
+
+  it.each([
+    [400, 1, 0, 'stopped'],
+    [401, 2, 1, 'stopped'],
+    [801, 3, 2, 'end_turn'],
+  ])('of %i lets %i replies of 400 and %i calls through, and ends with %s', async (tokens, replies, calls, reason) => {
+    const asks = ['a', 'b'].map((id) => reply(toolCall('search', {}, id), { usage }));
+    const transport = scriptedTransport(...asks, reply('Found', { usage }));
+    const run = vi.fn(() => 'Nothing');
+    const event$ = withinBudget(tokens, transport, request, { tools: [{ name: 'search', run }] });
+    expect(await all(event$.pipe(outline('done')))).toEqual([`done ${reason}`]);
+    expect([transport.requests.length, run.mock.calls.length]).toEqual([replies, calls]);
+  });
+});
