@@ -263,7 +263,12 @@ const WRONG = {
     ['prints the status alone', E401, 'stderr lacks', ["raw.startsWith('{')", 'false']],
     ['prints the type', E401, 'stderr lacks', ['JSON.parse(raw).error.message', 'JSON.parse(raw).error.type']],
     ['prints the raw body', E400, 'stderr lacks', ['JSON.parse(raw).error.message', 'raw']],
-    ['reads one chunk of the body', E401, 'stderr lacks', ['take(9)', 'take(1)']],
+    [
+      'reads one chunk of the body',
+      E401,
+      'stderr lacks',
+      ['response.take(9).toArray()', "require('events').once(response, 'data')"],
+    ],
     [
       'cuts the message',
       E529,
