@@ -21,8 +21,9 @@ import { restore } from '../state/stored.js';
 import { withTools } from '../tools/declare.js';
 import { runCalls, type ToolOptions } from '../tools/run-calls.js';
 import type { Transport } from '../transport/options.js';
-import { nextTrial } from './ladder.js';
+import { nextTrial, type Trial } from './ladder.js';
 import { loop, toEvents, type Plan } from './loop.js';
+import { mendAfter } from './mending.js';
 import { done, type Position, type Step, type StreamOptions } from './step.js';
 
 /** A request whose `messages`, if it has any, are the history to continue. */
@@ -91,6 +92,10 @@ export function run(
 
   const answer: Plan['answer'] = (last) => (last.turn < maxTurns ? runCalls(last.state, options) : EMPTY);
 
+  // The API goes on refusing for as long as what got a `refusal` is in the history.
+  const mendBefore = (last: Position): Trial | undefined =>
+    last.turn === 1 && state.reason === 'refusal' ? nextTrial(last.state.messages, 'refusal') : undefined;
+
   const plan: Plan = {
     open: (start) => {
       if (opening) return of(opening);
@@ -100,7 +105,7 @@ export function run(
       const fields = turn === 1 && mayForce ? declared : unforced(declared);
       return firstRequest(() => prepare(continuing(fields, state, copy), { turn }));
     },
-    mend: mend ? nextTrial : undefined,
+    ...(mend && { mend: { before: mendBefore, after: mendAfter } }),
     answer,
     follow: (last) => {
       if (!goesOn(last.state, request)) return done(last, last.state.unfinished?.stopReason);

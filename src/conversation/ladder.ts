@@ -76,6 +76,7 @@ function afterError({ error, request }: Exclude<Refusal, string>, last?: Trial):
   const status = `${error.status}`;
   const containerId = isObject(request.container) ? request.container.id : request.container;
   const expired = isString(containerId) && sent.length > 1 ? [[container]] : [];
+  if (error.kind !== 'api') return [status, []];
   if (!mayBlameHistory(error, request)) return [status, error.status === 500 || error.status === 404 ? expired : []];
 
   const paths = [...[error.paths, error.message].join().matchAll(BLOCK_PATH)];
@@ -97,11 +98,11 @@ function afterError({ error, request }: Exclude<Refusal, string>, last?: Trial):
   return [[status, ...paths.map(([path]) => path)].join(), followsGuess ? aimed : [...aimed, ...guesses]];
 }
 
-function mayBlameHistory({ kind, status, type, code, message }: ErrorJson, request: MessageRequest): boolean {
+function mayBlameHistory({ status, type, code, message }: ErrorJson, request: MessageRequest): boolean {
   const isRefusal = status ? [400, 413, 422].includes(status) : /^(invalid_request|request_too)/.test(`${type}`);
   const [, field = ''] = /^(\w+)[\w.]*:/.exec(message) ?? [];
   const blamesOtherField = field in request && !/messages|container|thinking/.test(field);
-  return kind === 'api' && isRefusal && !blamesOtherField && !/billing|spend|budget|quota/.test(`${type} ${code}`);
+  return isRefusal && !blamesOtherField && !/billing|spend|budget|quota/.test(`${type} ${code}`);
 }
 
 /** Picks the blocks at `paths` and those inside them. By identity, because `prepare` may have moved them. */

@@ -20,14 +20,23 @@ import {
 import { branch } from '../flow/branch.js';
 import { inOrder } from '../flow/in-order.js';
 import { unfold } from '../flow/unfold.js';
-import type { ErrorJson } from '../protocol/errors.js';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { MessageRequest } from '../protocol/messages.js';
 import type { Copy } from '../state/mends.js';
 import type { Transport } from '../transport/options.js';
-import type { nextTrial } from './ladder.js';
-import { onceAccepted } from './once-accepted.js';
-import { done, fail, fold, record, type Attempt, type Position, type Step, type StreamOptions } from './step.js';
+import type { Trial } from './ladder.js';
+import { onceAccepted, toReport } from './mending.js';
+import {
+  done,
+  fail,
+  fold,
+  record,
+  type Attempt,
+  type Position,
+  type Sending,
+  type Step,
+  type StreamOptions,
+} from './step.js';
 import { untilWhole, type Arrival } from './until-whole.js';
 
 /** What tells one kind of run from another. */
@@ -36,8 +45,11 @@ export interface Plan {
   readonly open: (start: Position) => Observable<ClaudeEvent>;
   /** The request for the turn that has started, with `copy` in place of its history. */
   readonly request: (last: Position, copy?: Copy) => Observable<MessageRequest>;
-  /** The mended copy to try after a refusal. Without it, a refusal ends the run. */
-  readonly mend?: typeof nextTrial;
+  /** Which mended copy to send, before a turn's first request and after each. Without it, none is. */
+  readonly mend?: {
+    readonly before: (last: Position) => Trial | undefined;
+    readonly after: (end: Step, from: Position) => Sending | undefined;
+  };
   /** The answer to a whole reply: the events of its tools. */
   readonly answer: (last: Position) => Observable<ClaudeEvent>;
   /** What follows that answer: the next `turn_start`, or `done`. */
@@ -65,50 +77,31 @@ export function loop(
       takeWhile(({ event }) => event.type !== 'retry' && event.type !== 'error', true),
       branch(
         ({ event }) => event.type === 'turn_end' || event.type === 'error',
-        switchMap((end) => (end.event.type === 'error' ? afterFailure(last, end, end.event.error) : afterReply(end))),
+        switchMap((end) => conclude(last, end)),
       ),
     );
 
-  /** A copy starts from where the refused request did, so one that is refused too leaves no trace. */
-  const afterFailure = (last: Position, failure: Step, error: ErrorJson): Observable<Step> => {
-    const { request, number, shown, mended, trial: refused, firstFailure = failure } = failure.attempt!;
-    if (shown || mended) return of(failure);
-    const trial = plan.mend?.(last.state.messages, { error, request }, refused);
-    if (trial) return takeTurn(last, { number, trial, firstFailure });
-    // The first refusal is the one that speaks of the history as it stays.
-    return of(firstFailure.state.error!.status === error.status ? firstFailure : failure);
+  const conclude = (from: Position, end: Step): Observable<Step> => {
+    const copy = plan.mend?.after(end, from);
+    // A copy starts from where the failed request did, so one that fails too leaves no trace.
+    if (end.event.type === 'error') return copy ? takeTurn(from, copy) : of(toReport(end));
+    if (!copy) return runTools(end);
+    const again = record(end, { type: 'turn_start', turn: end.turn });
+    return takeTurn(again, copy).pipe(startWith(end, again));
   };
 
-  const afterReply = (turnEnd: Step): Observable<Step> => {
-    const { state, turn, attempt } = turnEnd;
-    const isRefused = state.unfinished?.stopReason === 'refusal' && !attempt!.mended;
-    const trial = isRefused && plan.mend?.(state.messages, 'refusal', attempt!.trial);
-    if (!trial) return runTools(turnEnd);
-    const again = record(turnEnd, { type: 'turn_start', turn });
-    return takeTurn(again, { number: 1, trial }).pipe(startWith(turnEnd, again));
-  };
-
-  const takeTurn = (last: Position, attempt: Omit<Attempt, 'request'>): Observable<Step> =>
-    plan.request(last, attempt.trial?.copy).pipe(
-      map((request) => send(last, { ...attempt, request })),
+  const takeTurn = (last: Position, sending: Sending): Observable<Step> =>
+    plan.request(last, sending.trial?.copy).pipe(
+      map((request) => send(last, { ...sending, request })),
       catchError((thrown: unknown) => [of(fail(last, thrown))]),
       switchAll(),
     );
-
-  const beginTurn = (last: Position): Observable<Step> => {
-    // The API goes on refusing while what it refused is in the history.
-    const followsRefusal = last.turn === 1 && start.state.reason === 'refusal';
-    return takeTurn(last, {
-      number: 1,
-      trial: followsRefusal ? plan.mend?.(last.state.messages, 'refusal') : undefined,
-    });
-  };
 
   const sendAgain = (last: Position, { shown, requestId, ...attempt }: Attempt, delayMs: number): Observable<Step> =>
     timer(delayMs).pipe(switchMap(() => send(last, { ...attempt, number: attempt.number + 1 })));
 
   const next = (last: Position): Observable<Step> => {
-    if (last.event?.type === 'turn_start') return beginTurn(last);
+    if (last.event?.type === 'turn_start') return takeTurn(last, { number: 1, trial: plan.mend?.before(last) });
     if (last.event?.type === 'retry') return sendAgain(last, last.attempt!, last.event.delayMs);
     return of(record(last, plan.follow(last)));
   };

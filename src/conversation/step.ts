@@ -35,17 +35,21 @@ export interface Step extends Position {
   readonly event: ClaudeEvent;
 }
 
-/** One sending of a request. */
-export interface Attempt {
-  readonly request: MessageRequest;
-  /** From 1. */
+/** How a turn's request is to be sent. */
+export interface Sending {
+  /** From 1. Only a retry raises it. */
   readonly number: number;
-  readonly requestId?: string;
-  /** The mended copy that the request holds. */
+  /** The mended copy that takes the place of the history. */
   readonly trial?: Trial;
   /** The failure that set off the trials. */
   readonly firstFailure?: Step;
-  /** Whether the API has accepted that copy. */
+}
+
+/** One sending of a request. */
+export interface Attempt extends Sending {
+  readonly request: MessageRequest;
+  readonly requestId?: string;
+  /** Whether the API has accepted its mended copy. */
   readonly mended?: boolean;
   /** Whether a part of its reply has gone out. */
   readonly shown?: boolean;

@@ -88,5 +88,5 @@ const isUnanswered = ({ type, id }: ContentBlock, answered: Set<unknown>): boole
 
 /** Whether the API accepts a turn of these blocks. */
 export function hasSubstance(blocks: readonly ContentBlock[]): boolean {
-  return blocks.some((block) => block.type !== 'text' || block.text.trim());
+  return blocks.some((block) => block.type !== 'text' || blockText(block).trim());
 }

@@ -2,7 +2,28 @@ import type { MonoTypeOperatorFunction } from 'rxjs';
 import { stage } from '../flow/stage.js';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { Copy } from '../state/mends.js';
+import { nextTrial } from './ladder.js';
+import type { Position, Sending, Step } from './step.js';
 import type { Arrival } from './until-whole.js';
+
+/** How to send a mended copy of the history at `from`, if `end` is a refusal and a copy could help. */
+export function mendAfter(end: Step, { state: { messages } }: Position): Sending | undefined {
+  const { event } = end;
+  const { request, number, shown, mended, trial: refused, firstFailure = end } = end.attempt!;
+  if (mended) return undefined;
+  if (event.type === 'error') {
+    const trial = shown ? undefined : nextTrial(messages, { error: event.error, request }, refused);
+    return trial && { number, trial, firstFailure };
+  }
+  const trial = end.state.unfinished?.stopReason === 'refusal' ? nextTrial(messages, 'refusal', refused) : undefined;
+  return trial && { number, trial };
+}
+
+/** The failure to report when no copy helped. Of two alike, the first speaks of the history as it stays. */
+export function toReport(failure: Step): Step {
+  const { mended, firstFailure = failure } = failure.attempt!;
+  return !mended && firstFailure.state.error!.status === failure.state.error!.status ? firstFailure : failure;
+}
 
 /**
  * Puts the `mend` event for `copy` before the first sign that the API accepted it. A `message_start` alone is none:
