@@ -62,6 +62,11 @@ it('ends a hostile reply with an answer or a ClaudeError, and a state that can b
     SEEDED,
   ));
 
+it('ends an error event that is too deep to redact with a protocol error', async () => {
+  const line = `{"type":"error","error":${'['.repeat(50_000)}${']'.repeat(50_000)}}`;
+  await expect(lastValueFrom(converse(transportFor([line]), request))).rejects.toMatchObject({ kind: 'protocol' });
+});
+
 it('mends a history that holds a hostile reply without a failure of its own', () =>
   fc.assert(
     fc.asyncProperty(hostileReply, async (lines) => {

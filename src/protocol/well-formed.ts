@@ -40,7 +40,7 @@ const delta = byType({
 
 const messageFields = { stop_reason: text, usage: object, container: nullable(shape({ id: text })) };
 const call = shape({ id: isString });
-const failure = shape({ error: isObject });
+const failure = shape({ error: shape({ message: text }) });
 
 /** Whether a value is a history that can be read without further checks. */
 export const isHistory = listOf(hasContent);
@@ -68,7 +68,7 @@ export const hasShape = byType({
 });
 
 /** Whether `event` nests so deeply that folding it or writing it out could fail. Progress is only handed on. */
-export function isTooDeep(event: ClaudeEvent): boolean {
+export function isTooDeep(event: { readonly type?: unknown }): boolean {
   return event.type !== 'tool_progress' && nestsOver(event, MAX_DEPTH);
 }
 
@@ -79,7 +79,7 @@ export function wellFormed(event: ClaudeEvent): ClaudeEvent {
 }
 
 /** The error for an event that cannot be folded. */
-export function malformed({ type }: ClaudeEvent): ClaudeError {
+export function malformed({ type }: { readonly type?: unknown }): ClaudeError {
   return new ClaudeError(
     'protocol',
     `The server sent ${isString(type) ? `a ${type}` : 'an event'} that is malformed or out of order`,

@@ -13,6 +13,7 @@ import {
 import { amend, ClaudeError, limitError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
 import { isObject, tryParse, type Message } from '../protocol/messages.js';
+import { isTooDeep, malformed } from '../protocol/well-formed.js';
 import { lines } from '../sse/lines.js';
 import { parseEvents } from '../sse/parse-events.js';
 import { stage } from '../flow/stage.js';
@@ -87,8 +88,11 @@ export function wholeText(): OperatorFunction<Uint8Array, string> {
 /** Blanks the credentials in a failure, and in an `error` event. */
 export function redactErrors<T>(redact: Redact): MonoTypeOperatorFunction<T> {
   return stage((output) => ({
-    next: (value) =>
-      output.next(isObject(value) && value.type === 'error' ? (JSON.parse(redact(JSON.stringify(value))) as T) : value),
+    next: (value) => {
+      if (!isObject(value) || value.type !== 'error') return output.next(value);
+      if (isTooDeep(value)) throw malformed(value);
+      output.next(JSON.parse(redact(JSON.stringify(value))) as T);
+    },
     error: (error: unknown) =>
       output.error(error instanceof ClaudeError ? amend(error, { message: redact(error.message) }) : error),
   }));
