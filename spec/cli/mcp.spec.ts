@@ -21,7 +21,7 @@ function isRunning(pid) {
 
 it('runs the namesakes of two servers, each with its own env and without the key', async () => {
   const cwd = configured({
-    one: named({ WHO: 'first', PORT: 1 }),
+    one: named({ WHO: 'first', PORT: 1, LEGACY: 'reject' }),
     'the other': named({ WHO: '${SECOND}', REGION: '${UNSET:-eu}' }),
     older: { command: process.execPath, args: [VERSION_1] },
     off: { command: 'no-such-program', disabled: true },
@@ -39,8 +39,8 @@ it('runs the namesakes of two servers, each with its own env and without the key
   expect(server.requests[1].raw).not.toContain(KEY);
 });
 
-it('reaches a server over HTTP with its headers, and names one that refuses', async () => {
-  const remote = spawn(process.execPath, [NAMED, 'http'], { env: { WHO: 'remote' } });
+it.each([{}, { LEGACY: 'reject' }])('reaches a server with %j over HTTP, and names one that refuses', async (env) => {
+  const remote = spawn(process.execPath, [NAMED, 'http'], { env: { WHO: 'remote', ...env } });
   try {
     const url = `http://127.0.0.1:${Number((await once(remote.stdout, 'data'))[0])}/mcp`;
     const server = await serve([reply(toolCall('whoami')), reply('Done')]);

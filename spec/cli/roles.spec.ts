@@ -20,7 +20,7 @@ const role = {
     '-H X-Tag: #1',
     '--no-tools',
   ].join('\r\n'),
-  'roles/the prompt.md': '\ufeff---\r\nname: review\r\n---\r\nBe strict\r\n',
+  'roles/the prompt.md': '\ufeff---\r\nname: review\r\n---\rBe strict\r\n  \r\n',
   'roles/style.txt': 'Short names',
   'tools.mjs': "export default [{ name: 'mine', run() {} }];",
 };

@@ -6,7 +6,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 
-const { PID_FILE, STUBBORN } = process.env;
+const { PID_FILE, STUBBORN, LEGACY: legacy } = process.env;
 
 function create() {
   const server = new McpServer({ name: 'named', version: '1.0.0' });
@@ -23,11 +23,11 @@ if (PID_FILE) writeFileSync(PID_FILE, String(process.pid));
 console.error('A line of its log');
 
 if (process.argv[2] === 'http') {
-  const handle = toNodeHandler(createMcpHandler(create));
+  const handle = toNodeHandler(createMcpHandler(create, { legacy }));
   const listener = createServer((request, response) =>
     request.headers['x-token'] === 'open' ? handle(request, response) : response.writeHead(403).end('No token'),
   );
   listener.listen(0, '127.0.0.1', () => console.log(listener.address().port));
 } else {
-  serveStdio(create);
+  serveStdio(create, { legacy });
 }

@@ -26,8 +26,8 @@ export async function readFlags(args: string[]): Promise<Flags> {
   const values = given.flags ? await (await import('./options/flags-file.js')).withFlagFiles(given) : given;
   const path = values['system-file'];
   if (!path) return { ...values, words };
-  const system = await readText(path);
-  if (!system.trim()) throw wrongUse(`${path} is empty.`);
+  const system = (await readText(path)).replaceAll('\r', '\n').trimEnd();
+  if (!system) throw wrongUse(`${path} is empty.`);
   return { ...values, system, words };
 }
 

@@ -69,7 +69,7 @@ function toServer(entry: unknown, refusal: (why: string) => Error): Server {
   const sent = table(headers, 'headers');
   const unsendable = Object.keys(sent).find((name) => /[^\t -~]/.test(sent[name]!.trim()));
   if (unsendable) throw refusal(`has a character in its header ${unsendable} that cannot be sent`);
-  return { url: parsed, headers: sent, sse: type === 'sse' };
+  return { url: parsed, headers: sent, sse: type === undefined ? /\/sse\/?$/.test(parsed.pathname) : type === 'sse' };
 }
 
 /** Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`, which keep secrets out of a file that is shared. */

@@ -14,6 +14,7 @@ import { readServers, type Server } from './config.js';
 import { ProcessGroupTransport } from './process-group.js';
 
 const MAX_NAME = 64;
+const UNSUPPORTED_VERSION = -32022;
 const LOG_KEPT = 600;
 /** How long a remote server gets to end its session. */
 const FAREWELL_MS = 1000;
@@ -23,13 +24,15 @@ export async function withServers(flags: Flags, work: (flags: Flags) => Promise<
   const servers = [...(await readServers(flags.mcp ?? []))];
   const transports: Transport[] = [];
 
+  const open = (server: Server): Transport => {
+    const transport = toTransport(server);
+    transports.push(transport);
+    return transport;
+  };
+
   const startServers = async (taken: readonly string[]): Promise<Tool[]> => {
     status(`Starting ${servers.map(([name]) => name).join(', ')}…`);
-    const started = servers.map(async ([name, server]) => {
-      const transport = toTransport(server);
-      transports.push(transport);
-      return { server: name, tools: await connect(name, server, transport) };
-    });
+    const started = servers.map(async ([name, server]) => ({ server: name, tools: await start(name, server, open) }));
     const lists = await Promise.all(started);
     endLine();
     return withDistinctNames(lists, taken);
@@ -52,18 +55,33 @@ function toTransport(server: Server): Transport {
   return new ProcessGroupTransport(server);
 }
 
-async function connect(name: string, server: Server, transport: Transport): Promise<Tool[]> {
+/** The older handshake comes first, because some older servers exit at the question that opens the newer one. */
+async function start(
+  name: string,
+  server: Server,
+  open: (server: Server) => Transport,
+  mode: 'legacy' | 'auto' = 'legacy',
+): Promise<Tool[]> {
+  const transport = open(server);
   const lastLog = keepEnd((transport as Partial<ProcessGroupTransport>).stderr);
-  const client = new Client({ name: 'claude-rx', version: VERSION });
+  const client = new Client({ name: 'claude-rx', version: VERSION }, { versionNegotiation: { mode } });
   try {
     await client.connect(transport);
     if (!client.getServerCapabilities()?.tools) return [];
     return await mcpTools(client, { onSkip: ({ message }) => note(`claude-rx: MCP server ${name}: ${message}`) });
   } catch (error) {
+    if (mode === 'legacy' && isTooOld(error))
+      return disconnect(transport).then(() => start(name, server, open, 'auto'));
     const what = 'url' in server ? server.url.origin : [server.command, server.cwd].filter(Boolean).join(' in ');
     const cause = clip(causeOf((error as Error).cause ?? error));
     throw wrongUse(`The MCP server ${name} (${what}) did not start: ${cause}.${lastLog() && ` It said: ${lastLog()}`}`);
   }
+}
+
+/** Over HTTP, the protocol's code for an unsupported version is only quoted in the message. */
+function isTooOld(error: unknown): boolean {
+  const { code, message } = error as { code?: unknown; message?: string };
+  return code === UNSUPPORTED_VERSION || String(message).includes(String(UNSUPPORTED_VERSION));
 }
 
 /** Reads a log, which would otherwise mix with the answer. Returns the way to get its end, less any stack trace. */

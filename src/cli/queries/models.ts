@@ -2,6 +2,7 @@ import { lastValueFrom } from 'rxjs';
 import { ClaudeError } from '../../node.js';
 import { isObject, isString } from '../../protocol/messages.js';
 import { createApi, retrying } from '../../rest/api.js';
+import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';
 import { toOptions, toTransportOptions } from '../request.js';
 import { print } from '../screen.js';
@@ -12,6 +13,7 @@ const MOST_PAGES = 1000;
 
 /** Prints a line for each model: its id and, on a terminal, its name. With `--json`, the API's object. */
 export async function listModels(flags: Flags): Promise<void> {
+  if (flags.words) throw wrongUse('--models takes no prompt.');
   const models = await allModels(flags);
   const width = models.reduce((widest, { id }) => Math.max(widest, id.length), 0);
   const describe = ({ id, display_name: name }: Model): string =>
