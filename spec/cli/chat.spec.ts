@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reply, toolCall } from '../../src/testing/index.js';
 import { chatting, COMMAND, describeOnTerminal, folder, terminal, texts } from '../support/cli.js';
-import { failing, serve } from '../support/server.js';
+import { failing, serve, until } from '../support/server.js';
 
 const counting = () => serve(['One', 'Two', 'Three', 'Four'].map((word) => reply(word)));
 const read = (cwd, name) => JSON.parse(readFileSync(join(cwd, name), 'utf8'));
@@ -133,6 +133,15 @@ describeOnTerminal('a chat', () => {
     await say('a', '"done"');
     await say('b', '"done"');
     expect(output.stdout).toContain('{"type":"turn_start","turn":1,"prompt":{"role":"user","content":"b"}}');
+  });
+
+  it('frees its history file when the terminal closes between two runs', async () => {
+    const cwd = folder();
+    const { say, hangUp } = await chatting((await counting()).url, '--history talk.json', { cwd });
+    await say('a', 'One');
+    expect(readdirSync(cwd)).toHaveLength(2);
+    hangUp();
+    await until(() => readdirSync(cwd).join() === 'talk.json');
   });
 
   it('goes on after Ctrl-Z and fg, with the half-typed line', async () => {

@@ -94,6 +94,13 @@ describe('advice', () => {
     expect(outcomeOf({ type: 'error', error: { message: 'No', ...facts } }).line).toContain(remedy),
   );
 
+  it('for a proxy that wants credentials comes after one attempt', async () => {
+    const [server, proxy] = [await serve([reply('Hi')]), await serve([])];
+    proxy.server.on('connect', (_, socket) => socket.end('HTTP/1.1 407 Proxy Authentication Required\r\n\r\n'));
+    const { stderr } = await cli(server.url, ['--proxy', proxy.url, 'Hi']);
+    expect([stderr, proxy.connections]).toEqual([oneLine('USER:PASSWORD'), 1]);
+  });
+
   it('for an unknown model points to --models', async () =>
     expect((await run([failing(404, { type: 'not_found_error', message: 'model: x' })], [])).stderr).toEqual(
       oneLine('--models'),

@@ -67,7 +67,11 @@ describe('a piped prompt', () => {
     const { url } = await serve([reply('Safe')], tls);
     const env = { NODE_EXTRA_CA_CERTS: join(folder({ 'ca.pem': tls.cert }), 'ca.pem') };
     expect(await cli(url, ['Hi'], { env })).toEqual({ code: 0, stdout: 'Safe\n', stderr: '' });
-    expect(await cli(url, ['Hi'])).toEqual({ code: 1, stdout: '', stderr: oneLine('certificate') });
+    expect(await cli(url, ['Hi'])).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: oneLine('certificate.*NODE_EXTRA_CA_CERTS'),
+    });
   });
 });
 

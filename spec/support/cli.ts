@@ -75,6 +75,7 @@ export function terminal(url, line, options = {}) {
   return {
     ended,
     output,
+    hangUp: () => child.kill('SIGKILL'),
     type: (keys) => child.stdin.write(keys),
     sees: async (text) => {
       await until(

@@ -1,8 +1,7 @@
 import { getSystemErrorMap } from 'node:util';
 import type { ErrorJson, EventOf } from '../node.js';
+import { ABOUT_MONEY } from '../transport/http-error.js';
 import { ClaudeError } from '../protocol/errors.js';
-
-const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
 
 /** The exit codes. */
 export const EXIT = { complete: 0, failed: 1, wrongUse: 2, stoppedShort: 3, interrupted: 130 } as const;
@@ -50,8 +49,7 @@ function adviceFor({ kind, type, code = '', status, message }: ErrorJson): strin
   if (kind === 'connection') return status ? 'Check --proxy, and what the proxy allows.' : connectionAdvice(code);
   if (kind === 'timeout') return 'Try again, or raise --idle-timeout.';
   if (type === 'authentication_error') return 'Check ANTHROPIC_API_KEY.';
-  if (status === 404)
-    return /model/i.test(message) ? 'claude-rx --models lists the models.' : 'Check ANTHROPIC_BASE_URL.';
+  if (status === 404 && /model(?!s)/i.test(`${message} ${code}`)) return 'claude-rx --models lists the models.';
   if (ABOUT_MONEY.test(`${code} ${type}`)) return 'Waiting will not help: raise the spend limit, or add credit.';
   return undefined;
 }

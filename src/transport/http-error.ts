@@ -8,7 +8,7 @@ export interface Head {
 }
 
 /** The codes and types, of the API and of gateways, for a limit that no wait lifts. */
-const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
+export const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
 
 /** The error for a response that holds no reply: in the API's words if it has any, else in one short line. */
 export function httpError(head: Head, body: string): ClaudeError {

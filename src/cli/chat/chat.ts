@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
-import { lastValueFrom, mergeScan, takeWhile } from 'rxjs';
+import { lastValueFrom, mergeScan, takeUntil, takeWhile } from 'rxjs';
 import { ClaudeError, type Turn } from '../../node.js';
 import { askOnTerminal } from '../approval.js';
 import type { Ask } from '../ask.js';
+import { exit$ } from '../exit.js';
 import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';
 import { toPrompt } from '../prompt.js';
@@ -31,6 +32,8 @@ export async function chat(
   const session$ = message$.pipe(
     mergeScan((session, message) => whileBusy(() => respond(session, message), isOn), first, 1),
     takeWhile(isOn),
+    // So that a signal between two runs, too, frees the history file and restores the terminal.
+    takeUntil(exit$),
   );
   await lastValueFrom(session$, { defaultValue: first });
 }

@@ -1,10 +1,11 @@
-import { filter, fromEventPattern, merge, Observable, sample, scan, tap } from 'rxjs';
+import { filter, merge, sample, scan, tap, type Observable } from 'rxjs';
 import type { Step } from '../../conversation/step.js';
 import { toMessages, type State, type Turn } from '../../node.js';
 import { textOf } from '../../protocol/events.js';
 import { blocksOf, resultFor } from '../../state/history.js';
 import { withCalls } from '../../state/run-end.js';
 import { openCalls, UNKNOWN_OUTCOME } from '../../state/state.js';
+import { exit$ } from '../exit.js';
 import { causeOf } from '../failure.js';
 import { note } from '../screen.js';
 
@@ -99,20 +100,3 @@ function withUnknownOutcomes(state: State): State {
     }));
   return { ...state, calls: withCalls(state.calls, unknown) };
 }
-
-/** The last moment of the process. SIGTERM and SIGHUP, which would skip it, pass through it and then take effect. */
-const exit$ = new Observable<unknown>((subscriber) => {
-  for (const signal of ['SIGTERM', 'SIGHUP'] as const) {
-    const leave = (): void => {
-      process.once('exit', () => process.removeAllListeners(signal).kill(process.pid, signal));
-      process.exit();
-    };
-    process.on(signal, leave);
-    subscriber.add(() => process.off(signal, leave));
-  }
-  // Ahead of the listener that gives up the claim on the file.
-  return fromEventPattern(
-    (handler) => process.prependListener('exit', handler),
-    (handler) => process.off('exit', handler),
-  ).subscribe(subscriber);
-});

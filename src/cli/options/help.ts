@@ -11,6 +11,7 @@ export function help(): string {
   const others = flags.filter(({ rare }) => rare).map(spell);
   return `Usage: claude-rx [options] [prompt]    Needs ANTHROPIC_API_KEY. No prompt: chat.
   git diff | claude-rx "write a commit message"
+  claude-rx -a chart.png "what changed?"; claude-rx -c "and in March?"
 
 ${rows.join('\n')}
 
