@@ -14,8 +14,8 @@ import {
   type Observable,
 } from 'rxjs';
 import { chatSteps } from '../conversation/chat.js';
-import type { Step } from '../conversation/step.js';
 import { ofType } from '../conversation/operators.js';
+import type { Step } from '../conversation/step.js';
 import type { ChatOptions, ChatRequest, ClaudeEvent, Prompt, State, Transport } from '../node.js';
 import type { JsonSchema } from '../tools/schema.js';
 import { outcomeOf } from './failure.js';

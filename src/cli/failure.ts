@@ -1,7 +1,7 @@
 import { getSystemErrorMap } from 'node:util';
 import type { ErrorJson, EventOf } from '../node.js';
-import { ABOUT_MONEY } from '../transport/http-error.js';
 import { ClaudeError } from '../protocol/errors.js';
+import { ABOUT_MONEY } from '../transport/http-error.js';
 
 /** The exit codes. */
 export const EXIT = { complete: 0, failed: 1, wrongUse: 2, stoppedShort: 3, interrupted: 130 } as const;
