@@ -10,7 +10,8 @@ const asked = ({ requests }) => requests.map(({ body }) => rowIn(body).id);
 const texts = (results) => results.map(({ id, text }) => `${id}: ${text}`);
 const ALL = ['a: In Oslo', 'b: In Lima', 'c: In Pune'];
 const SCHEMA = JSON.stringify({ type: 'object', properties: { n: { type: 'integer', maximum: 5 } }, required: ['n'] });
-const SERVERS = JSON.stringify({ mcpServers: { one: { command: process.execPath } } });
+const MCP_SERVER = { command: process.execPath, args: [join(__dirname, '../support/mcp-server.mjs')] };
+const SERVERS = JSON.stringify({ mcpServers: { one: MCP_SERVER } });
 const invalid = failing(400, { type: 'invalid_request_error', message: 'prompt is too long' });
 const manyRows = `id\n${Array.from({ length: 200 }, (_, at) => `${at}\n`).join('')}`;
 
@@ -50,18 +51,26 @@ describe('--each', () => {
     expect(results()).toMatchObject([{ text: '{"n":1}', value: { n: 1 } }, mismatch, mismatch]);
   });
 
-  it('runs tools, and keeps the text of the last reply and the usage of all', async () => {
-    const tools = `export default [{ name: 'look', input: { type: 'object' }, run: () => 'sunny' }];`;
-    const server = await serve([
-      (response, { messages }) => {
-        const result = messages[2]?.content[0].content;
-        response.writeHead(200, SSE).end(sse(result ? reply(`It is ${result}`) : reply('Wait', toolCall('look'))));
-      },
-    ]);
-    const { run, results } = job({ 'tools.mjs': tools });
-    expect((await run(server.url, ['--tools', 'tools.mjs'])).code).toBe(0);
-    expect(results()[2]).toMatchObject({ text: 'It is sunny', usage: { input_tokens: 20 } });
-  });
+  it.each([
+    ['--tools', 'tools.mjs', toolCall('look'), 'sunny'],
+    ['--mcp', 'm.json', toolCall('math_add', { a: 1, b: 2 }), '3'],
+  ])(
+    'runs the tools of %s, and keeps the text of the last reply and the usage of all',
+    async (flag, file, call, says) => {
+      const tools = `export default [{ name: 'look', input: { type: 'object' }, run: () => 'sunny' }];`;
+      const server = await serve([
+        (response, { messages }) => {
+          const result = messages[2]?.content[0].content;
+          response
+            .writeHead(200, SSE)
+            .end(sse(result ? reply(`It is ${result[0].text ?? result}`) : reply('Wait', call)));
+        },
+      ]);
+      const { run, results } = job({ 'tools.mjs': tools, 'm.json': SERVERS });
+      expect((await run(server.url, [flag, file])).code).toBe(0);
+      expect(results()[2]).toMatchObject({ text: `It is ${says}`, usage: { input_tokens: 20 } });
+    },
+  );
 
   it('ends the cached part before the row', async () => {
     const server = await serve([answering()]);

@@ -30,6 +30,7 @@ describe('ROWS', () => {
     ['an empty last column', 'rows.csv', 'id,note,\na,"Café, open; late",\nb,"two\n\n""lines""",\n'],
     ['plain JSONL', 'rows.jsonl', jsonl],
     ['JSONL from Windows', 'rows.jsonl', `\ufeff${jsonl.replaceAll('\n', '\r\n\r\n')}`],
+    ['JSONL with carriage returns alone', 'rows.jsonl', jsonl.replaceAll('\n', '\r')],
     ['JSONL from Python', 'rows.jsonl', jsonl.replaceAll('":', '": ').replace('é', '\\u00e9')],
   ])('gives the same rows for %s', async (_, name, contents) => expect(await read(name, contents)).toEqual(expected));
 

@@ -57,6 +57,7 @@ export function askInBatches(
     return concat(collect(oldest, context), send(draft, others));
   };
 
+  for (const { id } of records) if (id) note(`claude-rx: Waiting for the batch ${id}, which an earlier run sent.`);
   return sendRest(records);
 }
 

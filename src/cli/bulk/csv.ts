@@ -4,8 +4,8 @@ import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { wrongUse } from '../failure.js';
-import { MAX_REQUEST_BYTES, toText } from '../files.js';
-import { fileLines } from './file-lines.js';
+import { MAX_REQUEST_BYTES } from '../files.js';
+import { textLines } from './file-lines.js';
 
 /** The cells of one record by the names of their columns, and the line on which it starts. */
 export interface CsvRecord {
@@ -41,9 +41,7 @@ export async function* readCsv(path: string): AsyncGenerator<CsvRecord> {
 }
 
 async function* textOf(path: string): AsyncGenerator<string> {
-  for await (const { number, bytes } of fileLines(path)) {
-    yield `${toText(bytes, `Line ${number} of ${path}`).replace(/\r$/, '').replaceAll('\r', '\n')}\n`;
-  }
+  for await (const line of textLines(path)) yield `${line}\n`;
 }
 
 function dialect(delimiter: string): Options {
@@ -86,7 +84,7 @@ function toFields(names: string[], cells: string[], where: string): Record<strin
   // pandas and R leave the name of their first column empty.
   const stray = cells.findIndex((cell, at) => cell && at > 0 && !names[at]);
   if (stray >= 0) {
-    const advice = 'The first row must be the header, and a cell that holds the delimiter needs quotes';
+    const advice = 'The first row must be the header, not a title, and a cell that holds the delimiter needs quotes';
     throw wrongUse(`${where} has a value in column ${stray + 1}, which has no name. ${advice}.`);
   }
   if (cells.length < width) throw wrongUse(`${where} has only ${cells.length} of the header's ${width} cells.`);

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { wrongUse } from '../failure.js';
-import { MAX_REQUEST_BYTES } from '../files.js';
+import { MAX_REQUEST_BYTES, toText } from '../files.js';
 
 /** One line of a file, without its line feed. */
 export interface Line {
@@ -27,4 +27,11 @@ export async function* fileLines(path: string): AsyncGenerator<Line> {
     if (size > MAX_REQUEST_BYTES) throw wrongUse(`Line ${number} of ${path} is over the limit of 128 MB.`);
   }
   if (size > 0) yield { number, bytes: Buffer.concat(pieces), ended: false };
+}
+
+/** The lines of a UTF-8 file, whatever ends them. A line in another encoding is an error that names it. */
+export async function* textLines(path: string): AsyncGenerator<string> {
+  for await (const { number, bytes } of fileLines(path)) {
+    yield* toText(bytes, `Line ${number} of ${path}`).replace(/\r$/, '').split('\r');
+  }
 }

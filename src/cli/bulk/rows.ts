@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { ClaudeError } from '../../node.js';
 import { causeOf, wrongUse } from '../failure.js';
-import { toObject, toText } from '../files.js';
+import { toObject } from '../files.js';
 import { readCsv } from './csv.js';
-import { fileLines } from './file-lines.js';
+import { textLines } from './file-lines.js';
 import { rowDigest, type Id } from './results-format.js';
 
 /** One row of ROWS. */
@@ -63,9 +63,10 @@ async function* readRows(path: string): AsyncGenerator<Row> {
 }
 
 async function* readJsonl(path: string): AsyncGenerator<Entry> {
-  for await (const { number: line, bytes } of fileLines(path)) {
-    const where = `Line ${line} of ${path}`;
-    const text = toText(bytes, where).trim();
+  let line = 0;
+  for await (const untrimmed of textLines(path)) {
+    const text = untrimmed.trim();
+    const where = `Line ${++line} of ${path}`;
     if (!text) continue;
     if (!text.startsWith('{')) throw wrongUse(`${where} is not a JSON object. Give one a line, or CSV in a .csv file.`);
     // A number this long would be rounded on its way through `JSON.parse`.
