@@ -26,8 +26,7 @@ async function measure(client, { limits, processes = 1, characters = 100 }) {
   const lost = (await hearAll()).reduce((sum, count) => sum + count);
   const seconds = (performance.now() - startedAt) / 1000;
   stop();
-  // The buckets start full, so the limit allows one second's worth more than the time that has passed.
-  const used = Math.max(...Object.keys(limits).map((name) => seen.taken[name] / ((limits[name] / 60) * (seconds + 1))));
+  const used = Math.max(...Object.keys(limits).map((name) => seen.taken[name] / ((limits[name] / 60) * seconds)));
   return { used, refused: seen.refused / seen.requests, lost, seconds };
 }
 

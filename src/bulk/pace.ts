@@ -22,8 +22,14 @@ export interface Pace {
   /** When the last refusal came. */
   readonly refusedAt?: number;
   readonly streak: Streak;
-  readonly tokensPerCharacter?: number;
-  readonly tokensPerReply?: number;
+  readonly tokensPerCharacter: Average;
+  readonly tokensPerReply: Average;
+}
+
+/** The mean of recent values. It starts from a guess, which counts as one of them. */
+interface Average {
+  readonly mean: number;
+  readonly weight: number;
 }
 
 /** The requests that were accepted since the last refusal. */
@@ -59,12 +65,13 @@ const WITHOUT_HEADERS: Limits = { requests: 600 };
 const OPENING_GAIN = 0.2;
 /** After a refusal, the nth accepted request raises the share by n times this, so that about one in a hundred is refused. */
 const PROBING_GAIN = 2e-5;
-const FIRST_GUESS = { tokensPerCharacter: 0.25, tokensPerReply: 250 };
+const FIRST_GUESS = { tokensPerCharacter: { mean: 0.25, weight: 1 }, tokensPerReply: { mean: 250, weight: 1 } };
+const VALUES_REMEMBERED = 24;
 const NO_STREAK: Streak = { count: 0, givenMs: 0, neededMs: 0 };
 
 /** The pace of a model that is first asked at `now`. */
 export function unknownPace(now: number): Pace {
-  return { debt: { owed: cost(0, 0, 0), at: now }, heard: false, share: 1, streak: NO_STREAK };
+  return { debt: { owed: cost(0, 0, 0), at: now }, heard: false, share: 1, streak: NO_STREAK, ...FIRST_GUESS };
 }
 
 /** When the next request may go: once the buckets have got back what the earlier ones took. */
@@ -74,8 +81,8 @@ export function dueAt(pace: Pace): number {
 
 /** What a request is expected to take. */
 export function estimate(pace: Pace, { characters, maxTokens }: Load): Amounts {
-  const { tokensPerCharacter, tokensPerReply } = { ...FIRST_GUESS, ...pace };
-  return cost(1, characters * tokensPerCharacter, Math.min(tokensPerReply, maxTokens || Infinity));
+  const { tokensPerCharacter, tokensPerReply } = pace;
+  return cost(1, characters * tokensPerCharacter.mean, Math.min(tokensPerReply.mean, maxTokens || Infinity));
 }
 
 /** A request has gone out. */
@@ -145,6 +152,6 @@ function limitsOf(pace: Pace): Limits {
   return pace.gauge?.limits ?? (pace.heard ? WITHOUT_HEADERS : BEFORE_ANY_OUTCOME);
 }
 
-function blend(average: number | undefined, latest: number): number {
-  return average === undefined ? latest : average + (latest - average) / 8;
+function blend({ mean, weight }: Average, latest: number): Average {
+  return { mean: mean + (latest - mean) / (weight + 1), weight: Math.min(weight + 1, VALUES_REMEMBERED) };
 }
