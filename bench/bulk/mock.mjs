@@ -92,6 +92,7 @@ function messages({ limits = {}, latencyMs = 0, failureRate = 0, onAnswer }, ran
     const failures = [
       () => refuse(response, 500, 'api_error', headers()),
       () => refuse(response, 529, 'overloaded_error', headers()),
+      () => refuse(response, 429, 'rate_limit_error', { ...headers(), 'retry-after-ms': '50' }),
       () => response.destroy(),
       () => response.writeHead(200, head).end(toSse(events.slice(0, 3))),
       () =>

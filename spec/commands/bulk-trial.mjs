@@ -18,7 +18,7 @@ assert(Number.isInteger(ROWS) && ROWS >= 100, 'The number of rows is a whole num
 const JOBS = 24;
 const KILLS = 3;
 const MOST_RUNS = 20;
-const FAULTS = { limits: { requests: 30_000 }, failureRate: 0.03 };
+const FAULTS = { limits: { requests: 12_000 }, failureRate: 0.03 };
 const { CLAUDE_RX_EXECUTABLE: executable } = process.env;
 const [program, ...programArgs] = executable
   ? [executable]
@@ -59,7 +59,7 @@ async function trial(title, flags, faults, mostPaidTwice) {
     rmSync(cwd, { recursive: true });
   }
   const seconds = ((performance.now() - startedAt) / 1000).toFixed(1);
-  const counts = `${seen.billed - ROWS} paid for twice, ${seen.failed} failures, ${seen.refused} rows refused`;
+  const counts = `${seen.billed - ROWS} paid for twice, ${seen.failed} failures, ${seen.refused} over the limit`;
   console.log(`${title}: ${ROWS} rows, one answer each; ${counts}; runs ended with ${ends.join(', ')}; ${seconds} s`);
 }
 

@@ -1,17 +1,5 @@
 // `--batch`: sends the rows that no batch has yet, and then collects every batch.
-import {
-  catchError,
-  concat,
-  concatMap,
-  defer,
-  from,
-  map,
-  of,
-  switchAll,
-  switchMap,
-  throwError,
-  type Observable,
-} from 'rxjs';
+import { catchError, concat, concatMap, defer, EMPTY, map, of, switchAll, throwError, type Observable } from 'rxjs';
 import type { TransportOptions } from '../../node.js';
 import { toClaudeError } from '../../protocol/errors.js';
 import { retrying } from '../../rest/api.js';
@@ -21,44 +9,48 @@ import { create, madeNoBatch, pathOf } from './batch-api.js';
 import { collect, type BatchContext } from './batch-collect.js';
 import { dropRecord, saveRecord, type BatchRecord } from './batch-records.js';
 import { rowOf, type Draft } from './batch-split.js';
+import { oneByOne } from './one-by-one.js';
 import type { RowOutcome } from './outcome.js';
 import { figure } from './progress.js';
 
-/** Sends each draft, and emits the outcomes of those batches and of the ones that `records` stand for. */
+/** Sends each draft, and emits the outcomes of those batches and of the ones that `records` stand for. For one subscriber. */
 export function askInBatches(
   drafts: AsyncIterator<Draft>,
   records: readonly BatchRecord[],
   context: BatchContext,
 ): Observable<RowOutcome> {
-  const collectAll = (open: readonly BatchRecord[]): Observable<RowOutcome> =>
+  const open = [...records];
+
+  const collectAll$ = defer(() =>
     // Those with an id come first, so that one in doubt holds up no other.
-    from(open.toSorted((one, other) => Number(!one.id) - Number(!other.id))).pipe(
-      concatMap((record) => collect(record, context)),
-    );
+    open.splice(0).sort((one, other) => Number(!one.id) - Number(!other.id)),
+  ).pipe(concatMap((record) => collect(record, context)));
 
-  const sendRest = (open: readonly BatchRecord[]): Observable<RowOutcome> =>
-    defer(() => drafts.next()).pipe(switchMap((next) => (next.done ? collectAll(open) : send(next.value, open))));
-
-  const send = (draft: Draft, open: readonly BatchRecord[]): Observable<RowOutcome> =>
+  const send = (draft: Draft): Observable<RowOutcome> =>
     submit(draft, context).pipe(
-      // A create in doubt is settled before another is risked.
-      map((record) => (record.id ? sendRest([...open, record]) : concat(collectAll([...open, record]), sendRest([])))),
-      catchError((thrown: unknown) => of(afterRefusal(thrown, draft, open))),
+      map(afterSending),
+      catchError((thrown: unknown) => of(afterRefusal(thrown, draft))),
       switchAll(),
     );
 
+  const afterSending = (record: BatchRecord): Observable<RowOutcome> => {
+    open.push(record);
+    // A create in doubt is settled before another is risked.
+    return record.id ? EMPTY : collectAll$;
+  };
+
   /** The API queues only so many requests, and the end of a batch makes room. */
-  const afterRefusal = (thrown: unknown, draft: Draft, open: readonly BatchRecord[]): Observable<RowOutcome> => {
+  const afterRefusal = (thrown: unknown, draft: Draft): Observable<RowOutcome> => {
     const { status, retryable, message } = toClaudeError(thrown);
     const oldest = open.find(({ id }) => id);
     if (status !== 429 || !retryable || !oldest) return throwError(() => thrown);
     note(`claude-rx: The next batch waits for ${oldest.id} to end: ${message}`);
-    const others = open.filter((record) => record !== oldest);
-    return concat(collect(oldest, context), send(draft, others));
+    open.splice(open.indexOf(oldest), 1);
+    return concat(collect(oldest, context), send(draft));
   };
 
   for (const { id } of records) if (id) note(`claude-rx: Waiting for the batch ${id}, which an earlier run sent.`);
-  return sendRest(records);
+  return concat(oneByOne(drafts, send), collectAll$);
 }
 
 /** How to cancel a batch that goes on without us. */

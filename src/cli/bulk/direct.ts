@@ -1,17 +1,5 @@
 // `--each` without `--batch`: each row is one run of the tool loop, on one paced transport.
-import {
-  defer,
-  last,
-  map,
-  mergeMap,
-  of,
-  range,
-  repeat,
-  switchMap,
-  takeWhile,
-  type MonoTypeOperatorFunction,
-  type Observable,
-} from 'rxjs';
+import { last, map, mergeMap, of, range, switchMap, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { paced } from '../../bulk/paced.js';
 import { stage } from '../../flow/stage.js';
 import {
@@ -26,6 +14,7 @@ import {
   type Transport,
 } from '../../node.js';
 import type { Job } from './job.js';
+import { oneByOne } from './one-by-one.js';
 import { failure, judge, type RowOutcome } from './outcome.js';
 import type { Outcome } from './results-format.js';
 import type { Row } from './rows.js';
@@ -56,13 +45,8 @@ export function askDirectly(
       switchMap((state) => conclude(state, job)),
       map((outcome) => ({ row: row.digest, outcome })),
     );
-  const worker$ = defer(() => rows.next()).pipe(
-    switchMap((next) => (next.done ? of(undefined) : ask(next.value))),
-    repeat(),
-    takeWhile((result) => result !== undefined),
-  );
   return range(0, jobs).pipe(
-    mergeMap(() => worker$),
+    mergeMap(() => oneByOne(rows, ask)),
     stopWhenUnreachable(),
   );
 }
