@@ -43,8 +43,10 @@ describe('--each', () => {
     expect(texts(results())).toEqual(['a: In Oslo', 'b: In Cusco', 'c: In Pune', 'd: In Graz']);
   });
 
-  it('gives the value under --schema, and takes one that does not fit for a failure', async () => {
-    const server = await serve([answering({ a: reply('{"n":1}'), b: reply('{"n":9}') })]);
+  it('gives the value under --schema, and takes one that does not fit, or would be rounded, for a failure', async () => {
+    const server = await serve([
+      answering({ a: reply('{"n":1}'), b: reply('{"n":9}'), c: reply('{"n":-1234567890123456789}') }),
+    ]);
     const { run, results } = job({ 's.json': SCHEMA });
     expect((await run(server.url, ['--schema', 's.json'])).code).toBe(1);
     const mismatch = { error: { code: 'output_mismatch' } };

@@ -1,5 +1,5 @@
 import { catchError, map, of, type Observable } from 'rxjs';
-import { outputOf } from '../../conversation/answer.js';
+import { exactOutputOf } from '../../conversation/answer.js';
 import { ClaudeError, type ErrorJson, type Message, type Usage } from '../../node.js';
 import { toClaudeError } from '../../protocol/errors.js';
 import { blockText } from '../../protocol/events.js';
@@ -20,7 +20,7 @@ export function judge(reply: Message, reason: string | null, usage: Usage, { sch
   if (line)
     return of(failure(new ClaudeError('truncated', line, { code: reason ?? undefined, partial: reply }), usage));
   if (!schema) return of({ text, usage });
-  return outputOf(schema, reply).pipe(
+  return exactOutputOf(schema, reply).pipe(
     map((value) => ({ text, value, usage })),
     catchError((thrown: unknown) => of(failure(thrown, usage))),
   );
