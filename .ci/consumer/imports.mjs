@@ -1,4 +1,5 @@
 import { converse, createTransport, localTime, text } from 'claude-rx';
+import 'claude-rx/bulk';
 import 'claude-rx/partial';
 import 'claude-rx/testing';
 

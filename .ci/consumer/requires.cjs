@@ -1,4 +1,5 @@
 const { converse, createTransport, localTime, text } = require('claude-rx');
+require('claude-rx/bulk');
 require('claude-rx/partial');
 require('claude-rx/testing');
 
