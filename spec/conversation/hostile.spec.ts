@@ -67,6 +67,14 @@ it('ends an error event that is too deep to redact with a protocol error', async
   await expect(lastValueFrom(converse(transportFor([line]), request))).rejects.toMatchObject({ kind: 'protocol' });
 });
 
+it('ends results that hold results without end with a protocol error', async () => {
+  const block = `${'{"type":"tool_result","content":['.repeat(50_000)}${']}'.repeat(50_000)}`;
+  const line = `{"type":"message_start","message":{"content":[${block}]}}`;
+  for (const source$ of [converse(transportFor([line]), request), of(JSON.parse(line)).pipe(accumulate())]) {
+    await expect(lastValueFrom(source$)).rejects.toMatchObject({ kind: 'protocol' });
+  }
+});
+
 it('mends a history that holds a hostile reply without a failure of its own', () =>
   fc.assert(
     fc.asyncProperty(hostileReply, async (lines) => {

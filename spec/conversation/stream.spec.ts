@@ -10,7 +10,7 @@ import {
   thinking,
   toolCall,
 } from '../../src/testing/index.js';
-import { readResponse } from '../../src/transport/response.js';
+import { readResponse } from '../../src/transport/reply.js';
 import { collect, marbles, request } from '../support/marbles.js';
 import { call, close, finish, json, open, sse, start, textBlock, words } from '../support/wire.js';
 

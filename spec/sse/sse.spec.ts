@@ -2,7 +2,7 @@ import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { from, map, range } from 'rxjs';
 import { lines, parseEvents } from '../../src/index.js';
-import { tryParse } from '../../src/protocol/messages.js';
+import { tryParse } from '../../src/protocol/json.js';
 import { collect, marbles } from '../support/marbles.js';
 
 const bytes = (text) => new TextEncoder().encode(text);

@@ -24,3 +24,22 @@ it.each([
 ])('fails when the relay %s', async (_, turn, error) =>
   expect(await lastState(fromRelay((await serve([turn])).url))).toMatchObject({ busy: false, error }),
 );
+
+describe('a relay that does not label its stream', () => {
+  const answer = (body) => jest.spyOn(globalThis, 'fetch').mockResolvedValue(new Response(body));
+  afterEach(() => jest.restoreAllMocks());
+
+  it('is read all the same', async () => {
+    answer(
+      events()
+        .map((event) => `data: ${JSON.stringify(event)}\n\n`)
+        .join(''),
+    );
+    expect(await lastValueFrom(fromRelay('http://127.0.0.1/').pipe(toArray()))).toEqual(events());
+  });
+
+  it('fails in its own words if it sends no event', async () => {
+    answer('{"error":"Sign in first"}');
+    expect((await lastState(fromRelay('http://127.0.0.1/'))).error).toMatchObject({ message: 'Sign in first' });
+  });
+});

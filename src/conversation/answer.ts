@@ -2,7 +2,8 @@ import { concatMap, defer, map, pipe, reduce, throwError, type Observable, type 
 import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { blockText, textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
-import { tryParse, type Message } from '../protocol/messages.js';
+import { tryParse } from '../protocol/json.js';
+import type { Message } from '../protocol/messages.js';
 import { losesDigits, mayHaveLostDigits } from '../state/exact.js';
 import { toStrictSchema } from '../tools/adapt-schema.js';
 import { whyUncheckable } from '../tools/inspect-schema.js';

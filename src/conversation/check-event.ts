@@ -1,11 +1,10 @@
 import { apiFacts, ClaudeError, limitError } from '../protocol/errors.js';
 import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
+import { entry, nestsOver } from '../protocol/json.js';
 import type { ContentBlock } from '../protocol/messages.js';
-import { nestsOver } from '../protocol/shape.js';
 import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
-import { entry } from '../state/put.js';
 
 /** The API's error types that the same request would meet again. */
 const LASTING = /^(invalid_request|authentication|billing|permission|not_found|request_too)/;

@@ -12,7 +12,8 @@ import {
 import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import { isObject, type GivenTurn, type MessageRequest, type Turn } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
+import type { GivenTurn, MessageRequest, Turn } from '../protocol/messages.js';
 import { answersCalls } from '../state/history.js';
 import type { Copy } from '../state/mends.js';
 import { reopen, withResults } from '../state/run-end.js';

@@ -1,5 +1,5 @@
 import { ClaudeError } from '../protocol/errors.js';
-import { isObject } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
 import { httpError } from '../transport/http-error.js';
 
 /** What a custom transport threw, as the error of its response if it has an HTTP `status`, as those of SDKs do. */

@@ -1,5 +1,6 @@
 import type { ErrorJson } from '../protocol/errors.js';
-import { isObject, isString, type ContentBlock, type MessageRequest } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
+import type { ContentBlock, MessageRequest } from '../protocol/messages.js';
 import { isHistory } from '../protocol/well-formed.js';
 import { answersCalls, blocksOf, type History } from '../state/history.js';
 import {

@@ -10,6 +10,7 @@ import { checkEvent, checkWhole } from './check-event.js';
 import { adopt } from './foreign-error.js';
 import type { Trial } from './ladder.js';
 import { retryOrError, type RetryOptions } from './retries.js';
+import { turnEnd } from './turn-end.js';
 import { ENDED, FAILED, type Arrival } from './until-whole.js';
 
 /** How one reply is read. */
@@ -62,8 +63,10 @@ export function fold(last: Position, arrival: Arrival | ClaudeEvent, options: St
   const draft = last.state.draft as Draft | undefined;
   try {
     if (arrival.type === FAILED) throw adopt(arrival.thrown);
-    if (arrival.type === ENDED)
-      return record(last, turnEnd(last, checkWhole(draft, last.event?.type === 'message_stop')));
+    if (arrival.type === ENDED) {
+      const whole = checkWhole(draft, last.event?.type === 'message_stop');
+      return record(last, turnEnd(whole, last.turn, last.attempt?.request));
+    }
     checkEvent(arrival as ClaudeEvent, draft, options.maxInputDepth ?? MAX_INPUT_DEPTH);
     return record(last, arrival as ClaudeEvent);
   } catch (thrown) {
@@ -99,15 +102,4 @@ function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
   if (event.type === 'mend') return { ...attempt, mended: true };
   if (attempt.shown) return attempt;
   return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
-}
-
-function turnEnd({ turn, attempt }: Position, { message, invalidInputs }: Draft): ClaudeEvent {
-  const summarized = message.content.some(({ type, content }) => type === 'compaction' && content);
-  return {
-    type: 'turn_end',
-    turn,
-    message,
-    ...(Object.keys(invalidInputs).length > 0 && { invalidInputs }),
-    ...(attempt?.request.compaction != null && summarized && { replacesHistory: true }),
-  };
 }

@@ -1,5 +1,5 @@
 import { defer, from, isObservable, of, switchMap, type Observable } from 'rxjs';
-import { isObject } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
 import { stage } from './stage.js';
 
 /**

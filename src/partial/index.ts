@@ -1,6 +1,6 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import { textOf, type ClaudeEvent, type ToolCall } from '../protocol/events.js';
-import { isObject } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
 import { growingJson } from './growing-json.js';
 
 /** Each tool call as far as the model has written it. For display only: it is unchecked, and may never be finished. */

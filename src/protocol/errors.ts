@@ -1,4 +1,5 @@
-import { isObject, isString, tryParse, type Message } from './messages.js';
+import { asText, fieldsOf, isObject, isString, known, tryParse } from './json.js';
+import type { Message } from './messages.js';
 
 /** What went wrong. `unknown` is an exception of other code that `errorsAsEvents` caught. */
 export type ErrorKind = 'api' | 'connection' | 'timeout' | 'truncated' | 'protocol' | 'limit' | 'config' | 'unknown';
@@ -67,11 +68,12 @@ export function toClaudeError(thrown: unknown): ClaudeError {
 }
 
 /** The error for `what` having passed the limit that `option` sets. */
-export function limitError(what: string, option: string, limit: number): ClaudeError {
-  return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`);
+export function limitError(what: string, option: string, limit: number, facts?: Facts): ClaudeError {
+  return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`, facts);
 }
 
-type ApiFacts = Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>>;
+/** What a server can say of a failure in JSON. */
+export type ApiFacts = Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>>;
 
 /** What the `{ error }` of a response body or of an event says, led by the cause that a gateway has wrapped in it. */
 export function apiFacts(body: unknown): ApiFacts {
@@ -84,8 +86,8 @@ export function apiFacts(body: unknown): ApiFacts {
   return { ...outer, ...known(inner), message };
 }
 
-/** Gateways also send a bare string, or `{ message }`. */
-function ownFacts(body: unknown): ApiFacts {
+/** What `{ error }` itself says. Gateways and relays also send a bare string, or `{ message }`. */
+export function ownFacts(body: unknown): ApiFacts {
   const { error = body, request_id } = fieldsOf(body);
   const { message = error, type, details } = fieldsOf(error);
   const { error_code, paths } = fieldsOf(details);
@@ -102,10 +104,3 @@ function ownFacts(body: unknown): ApiFacts {
 export function messageOf(thrown: unknown): string {
   return asText(isObject(thrown) ? thrown.message : thrown) ?? '';
 }
-
-function known(facts: Facts): Facts {
-  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
-}
-
-const fieldsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
-const asText = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);

@@ -183,39 +183,3 @@ export interface Message extends Ending {
   readonly usage?: Usage;
   readonly container?: (Open & { readonly id: string }) | null;
 }
-
-/** Whether `value` is what JSON calls an object. */
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-/** Whether `value` is a string. */
-export function isString(value: unknown): value is string {
-  return typeof value === 'string';
-}
-
-/** Whether `value` is a block with the fields that this library reads. */
-export function isBlock(value: unknown): boolean {
-  if (!isObject(value)) return false;
-  const { type, id, name, text } = value;
-  if (type === 'tool_use') return isString(id) && isString(name);
-  return isString(type) && (type !== 'text' || isString(text ?? ''));
-}
-
-/** Whether `value` is a turn of a history. */
-export function isTurn(value: unknown): boolean {
-  if (!isObject(value)) return false;
-  const { role, content } = value;
-  if (role === 'system' && content === undefined) return true;
-  const hasContent = isString(content) || (Array.isArray(content) && content.every(isBlock));
-  return hasContent && (role === 'user' || role === 'assistant' || role === 'system');
-}
-
-/** The value that `json` spells, or `undefined` if it is not JSON. */
-export function tryParse(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}

@@ -1,41 +1,49 @@
-import { isObject } from './messages.js';
+import { isObject } from './json.js';
 
 /** Whether a value from outside has the form that its type claims. */
 export type Test = (value: unknown) => boolean;
 
-/** `test`, or no value. */
-export function optional(test: Test): Test {
-  return (value) => value === undefined || test(value);
-}
-
-/** `test`, no value, or the `null` with which the API spells none. */
-export function nullable(test: Test): Test {
-  return (value) => value == null || test(value);
-}
-
-/** An array whose items pass `test`. */
-export function listOf(test: Test): Test {
-  return (value) => Array.isArray(value) && value.every(test);
-}
-
-/** An object whose members pass `test`. */
-export function tableOf(test: Test): Test {
-  return (value) => isObject(value) && Object.values(value).every(test);
-}
-
 /** An object with these fields, and any others. */
-export function shape(fields: Record<string, Test>): Test {
-  return (value) => isObject(value) && !misfit(fields, value);
+export interface Fields {
+  readonly [name: string]: Shape;
 }
 
-/** The first field of `value` that fails its test. */
-export function misfit(fields: Record<string, Test>, value: Record<string, unknown>): string | undefined {
-  for (const name in fields) if (!fields[name]!(value[name])) return name;
+/** The form that a value must have. */
+export type Shape = Test | Fields;
+
+/** Whether `value` has `shape`. */
+export function fits(shape: Shape, value: unknown): boolean {
+  return typeof shape === 'function' ? shape(value) : isObject(value) && !misfit(shape, value);
+}
+
+/** The first field of `value` that does not have its shape. */
+export function misfit(fields: Fields, value: Record<string, unknown>): string | undefined {
+  for (const name in fields) if (!fits(fields[name]!, value[name])) return name;
   return undefined;
 }
 
-/** Whether `value` has more than `limit` levels of objects and arrays. It looks no deeper than that. */
-export function nestsOver(value: unknown, limit: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return limit < 1 || Object.values(value).some((member) => nestsOver(member, limit - 1));
+/** `shape`, or no value. */
+export function optional(shape: Shape): Test {
+  return (value) => value === undefined || fits(shape, value);
+}
+
+/** `shape`, no value, or the `null` with which the API spells none. */
+export function nullable(shape: Shape): Test {
+  return (value) => value == null || fits(shape, value);
+}
+
+/** An array whose items have `shape`. */
+export function listOf(shape: Shape): Test {
+  return (value) => Array.isArray(value) && value.every((item) => fits(shape, item));
+}
+
+/** An object whose members have `shape`. */
+export function tableOf(shape: Shape): Test {
+  return (value) => isObject(value) && Object.values(value).every((member) => fits(shape, member));
+}
+
+/** An object with the shape for its `type`. One of another type may hold anything. */
+export function byType(shapes: Record<string, Fields>): Test {
+  const table = new Map<unknown, Fields>(Object.entries(shapes));
+  return (value) => isObject(value) && !misfit(table.get(value.type) ?? {}, value);
 }

@@ -1,7 +1,7 @@
 import { ClaudeError } from './errors.js';
 import type { ClaudeEvent } from './events.js';
-import { isBlock, isObject, isString } from './messages.js';
-import { listOf, nestsOver, nullable, shape, tableOf, type Test } from './shape.js';
+import { fieldsOf, isObject, isString, nestsOver } from './json.js';
+import { byType, fits, listOf, nullable, tableOf, type Test } from './shape.js';
 
 /** `JSON.stringify` overflows the stack at a few thousand levels. */
 const MAX_DEPTH = 1000;
@@ -10,61 +10,59 @@ const text = nullable(isString);
 const object = nullable(isObject);
 const index: Test = (value) => Object(value) !== value;
 
-/** Tests an object by its `type`. One of another type may hold anything. */
-function byType(tests: Record<string, Test>): Test {
-  const table = new Map<unknown, Test>(Object.entries(tests));
-  return (value) => isObject(value) && (table.get(value.type)?.(value) ?? true);
+const blockFields = byType({ text: { text }, tool_use: { id: isString, name: isString } });
+
+/** Whether a value is a block with the fields that a history is read by. */
+export const isBlock: Test = (value) => fits({ type: isString }, value) && blockFields(value);
+
+/** The content of a turn or of a result. Only the API has to understand its blocks in full. */
+function content(block: Test): Test {
+  return (value) => text(value) || fits(listOf(block), value);
 }
 
-const blockFields = byType({
-  text: shape({ citations: nullable(listOf(isObject)) }),
-  thinking: shape({ thinking: text, signature: text }),
+// No result holds another, so no input can make these tests recurse.
+const innerBlock: Test = (value) => isBlock(value) && fieldsOf(value).type !== 'tool_result';
+const resultFields = byType({ tool_result: { content: content(innerBlock) } });
+const sentBlock: Test = (value) => isBlock(value) && resultFields(value);
+const turn = { content: content(sentBlock) };
+
+const replyFields = byType({
+  text: { citations: nullable(listOf(isObject)) },
+  thinking: { thinking: text, signature: text },
 });
-const callFields = shape({ id: text, name: text });
-
-/** A block of a history, which only the API has to understand in full. */
-const sentBlock: Test = (value) =>
-  isObject(value) && isBlock(value) && (value.type !== 'tool_result' || hasContent(value));
-const hasContent: Test = shape({ content: (value) => text(value) || listOf(sentBlock)(value) });
-
-const block: Test = (value) =>
-  sentBlock(value) && blockFields(value) && (!('input' in Object(value)) || callFields(value));
+const callFields: Test = (value) => !('input' in fieldsOf(value)) || fits({ id: text, name: text }, value);
+const block: Test = (value) => sentBlock(value) && replyFields(value) && callFields(value);
 
 const delta = byType({
-  text_delta: shape({ text }),
-  citations_delta: shape({ citation: object }),
-  thinking_delta: shape({ thinking: text }),
-  signature_delta: shape({ signature: text }),
-  input_json_delta: shape({ partial_json: isString }),
+  text_delta: { text },
+  citations_delta: { citation: object },
+  thinking_delta: { thinking: text },
+  signature_delta: { signature: text },
+  input_json_delta: { partial_json: isString },
 });
 
-const messageFields = { stop_reason: text, usage: object, container: nullable(shape({ id: text })) };
-const call = shape({ id: isString });
-const failure = shape({ error: shape({ message: text }) });
+const messageFields = { stop_reason: text, usage: object, container: nullable({ id: text }) };
 
 /** Whether a value is a history that can be read without further checks. */
-export const isHistory = listOf(hasContent);
+export const isHistory = listOf(turn);
 
 /** Whether the fields of an event that this library reads have their types. */
 export const hasShape = byType({
-  message_start: shape({ message: shape({ ...messageFields, content: nullable(listOf(block)) }) }),
-  content_block_start: shape({ index, content_block: block }),
-  content_block_delta: shape({ index, delta }),
-  content_block_stop: shape({ index }),
-  message_delta: shape({ delta: nullable(shape(messageFields)), usage: object }),
-  turn_start: shape({ messages: nullable(isHistory), prompt: nullable(hasContent) }),
-  retry: failure,
-  mend: shape({ messages: isHistory }),
-  turn_end: shape({
-    message: shape({ ...messageFields, content: listOf(block) }),
-    invalidInputs: nullable(tableOf(isString)),
-  }),
-  tool_approval: call,
-  tool_start: call,
-  tool_progress: call,
-  tool_end: shape({ id: isString, result: isBlock }),
-  done: shape({ reason: text }),
-  error: failure,
+  message_start: { message: { ...messageFields, content: nullable(listOf(block)) } },
+  content_block_start: { index, content_block: block },
+  content_block_delta: { index, delta },
+  content_block_stop: { index },
+  message_delta: { delta: nullable(messageFields), usage: object },
+  turn_start: { messages: nullable(isHistory), prompt: nullable(turn) },
+  retry: { error: { message: text } },
+  mend: { messages: isHistory },
+  turn_end: { message: { ...messageFields, content: listOf(block) }, invalidInputs: nullable(tableOf(isString)) },
+  tool_approval: { id: isString },
+  tool_start: { id: isString },
+  tool_progress: { id: isString },
+  tool_end: { id: isString, result: isBlock },
+  done: { reason: text },
+  error: { error: { message: text } },
 });
 
 /** Whether `event` nests so deeply that folding it or writing it out could fail. Progress is only handed on. */

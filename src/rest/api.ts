@@ -1,13 +1,14 @@
 import { endWith, filter, map, retry, throwError, timer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { retryOrError, type RetryOptions } from '../conversation/retries.js';
 import { ClaudeError } from '../protocol/errors.js';
-import { isObject, tryParse } from '../protocol/messages.js';
+import { isObject, tryParse } from '../protocol/json.js';
 import { lines } from '../sse/lines.js';
 import type { Redact } from '../transport/endpoint.js';
 import { exchangeOver, type Call } from '../transport/exchange.js';
 import { httpError, type Head } from '../transport/http-error.js';
 import type { TransportOptions } from '../transport/options.js';
-import { isUsable, limitReply, readRefusal, splitResponse, wholeText, type Body } from '../transport/response.js';
+import { limitReply, readRefusal } from '../transport/reply.js';
+import { isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
 import { sendFromNode } from '../transport/undici.js';
 
 export type { Call };

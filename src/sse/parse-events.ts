@@ -1,7 +1,7 @@
 import type { OperatorFunction } from 'rxjs';
 import { ClaudeError, limitError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
-import { isObject, tryParse } from '../protocol/messages.js';
+import { isObject, tryParse } from '../protocol/json.js';
 import { MAX_EVENT_SIZE } from './lines.js';
 import { stage } from '../flow/stage.js';
 

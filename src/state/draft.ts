@@ -1,8 +1,9 @@
 import type { Delta } from '../protocol/api-events.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import { isObject, isString, tryParse, type ContentBlock, type Message, type Usage } from '../protocol/messages.js';
-import { losesDigits, mayHaveLostDigits } from './exact.js';
-import { entry, inPlace, type Put } from './put.js';
+import { entry, isObject, isString, tryParse } from '../protocol/json.js';
+import type { ContentBlock, Message } from '../protocol/messages.js';
+import { mergeDelta } from './message-delta.js';
+import { inPlace, type Put } from './put.js';
 
 type Index = number | string;
 
@@ -17,13 +18,14 @@ export interface Draft {
   readonly message: Message;
   /** The blocks that can still grow, by the API's index. */
   readonly open: Readonly<Record<Index, OpenBlock | undefined>>;
-  readonly invalidInputs: Readonly<Record<string, string>>;
+  /** By call id, the text of each input that came as text, or that was no object. */
+  readonly inputs: Readonly<Record<string, string>>;
 }
 
 /** Folds one event into the reply. Never changes an event, and ignores one that has no place. */
 export function foldDraft(draft: Draft | undefined, event: ClaudeEvent, put: Put): Draft | undefined {
   if (event.type === 'message_start') {
-    const empty: Draft = { message: { ...event.message, role: 'assistant', content: [] }, open: {}, invalidInputs: {} };
+    const empty: Draft = { message: { ...event.message, role: 'assistant', content: [] }, open: {}, inputs: {} };
     return (event.message.content ?? []).reduce((next, block) => append(next, block, inPlace), empty);
   }
   if (!draft) return draft;
@@ -44,8 +46,12 @@ export function foldDraft(draft: Draft | undefined, event: ClaudeEvent, put: Put
   }
 }
 
+function setField<Name extends keyof Message>(draft: Draft, name: Name, value: Message[Name], put: Put): Draft {
+  return put(draft, 'message', put(draft.message, name, value));
+}
+
 function setBlock(draft: Draft, position: number, block: ContentBlock, put: Put): Draft {
-  return put(draft, 'message', put(draft.message, 'content', put(draft.message.content, position, block)));
+  return setField(draft, 'content', put(draft.message.content, position, block), put);
 }
 
 function setOpen(draft: Draft, index: Index, block: OpenBlock | undefined, put: Put): Draft {
@@ -56,17 +62,13 @@ function setOpen(draft: Draft, index: Index, block: OpenBlock | undefined, put: 
 
 function append(draft: Draft, block: ContentBlock, put: Put): Draft {
   const position = draft.message.content.length;
+  const { type, input, citations, to } = block;
+  const lacksInput = /(^|_)tool_use$/.test(type) && !isObject(input);
   // Copied, because `put` may write in place and the event is not ours.
-  const own = { ...block, ...(Array.isArray(block.citations) && { citations: block.citations.slice() }) };
-  const next = setBlock(draft, position, own, put);
-  if (block.type === 'fallback' && isObject(block.to)) {
-    return put(next, 'message', put(next.message, 'model', block.to.model as string));
-  }
-  const { type, input } = block;
-  const isSound = isObject(input) && !(type === 'tool_use' && mayHaveLostDigits(input));
-  if (isSound || !/(^|_)tool_use$/.test(type)) return next;
-  const withEmptyInput = setBlock(next, position, { ...block, input: {} }, put);
-  return input == null ? withEmptyInput : setInvalid(withEmptyInput, block, JSON.stringify(input), put);
+  const own = { ...block, ...(Array.isArray(citations) && { citations: citations.slice() }) };
+  const next = setBlock(draft, position, lacksInput ? { ...own, input: {} } : own, put);
+  if (type === 'fallback' && isObject(to)) return setField(next, 'model', to.model as string, put);
+  return lacksInput && input != null ? setInput(next, position, JSON.stringify(input), put) : next;
 }
 
 function openBlock(draft: Draft, { index, content_block }: EventOf<'content_block_start'>, put: Put): Draft {
@@ -108,12 +110,8 @@ function closeBlock(draft: Draft, index: Index, put: Put): Draft {
 function setInput(draft: Draft, position: number, json: string, put: Put): Draft {
   const block = draft.message.content[position]!;
   const input = tryParse(json);
-  const isSound = isObject(input) && !(block.type === 'tool_use' && losesDigits(json));
-  return isSound ? setBlock(draft, position, { ...block, input }, put) : setInvalid(draft, block, json, put);
-}
-
-function setInvalid(draft: Draft, { id }: ContentBlock, json: string, put: Put): Draft {
-  return isString(id) ? put(draft, 'invalidInputs', put(draft.invalidInputs, id, json)) : draft;
+  const noted = isString(block.id) ? put(draft, 'inputs', put(draft.inputs, block.id, json)) : draft;
+  return isObject(input) ? setBlock(noted, position, { ...block, input }, put) : noted;
 }
 
 function removeBlock(draft: Draft, index: number, put: Put): Draft {
@@ -122,42 +120,9 @@ function removeBlock(draft: Draft, index: number, put: Put): Draft {
   const rest = setOpen(draft, index, undefined, put);
   const blocks = rest.message.content;
   // It is nearly always the last, which needs no copy of the others.
-  if (gone === blocks.length - 1)
-    return put(rest, 'message', put(rest.message, 'content', put(blocks, 'length', gone)));
+  if (gone === blocks.length - 1) return setField(rest, 'content', put(blocks, 'length', gone), put);
   const shifted = Object.entries(rest.open).map(
     ([key, open]) => [key, open && open.position > gone ? { ...open, position: open.position - 1 } : open] as const,
   );
-  const content = blocks.filter((_, position) => position !== gone);
-  return { ...rest, open: Object.fromEntries(shifted), message: { ...rest.message, content } };
-}
-
-function mergeDelta(message: Message, event: EventOf<'message_delta'>): Message {
-  const { delta, usage, context_management, input_transformations } = event;
-  const { stop_sequence, stop_details, ...withoutStop } = message;
-  const { stop_reason, ...fields } = delta ?? {};
-  // The details of a stop belong to its reason, so they are replaced with it, nulls included.
-  const stop = Object.entries(fields).filter(([name]) => name.startsWith('stop_'));
-  return {
-    ...(stop_reason ? { ...withoutStop, stop_reason, ...Object.fromEntries(stop) } : message),
-    ...withoutNulls({ ...fields, context_management, input_transformations }),
-    ...(usage && { usage: mergeUsage(message.usage, usage) }),
-    content: message.content,
-  };
-}
-
-/** These are running totals, so each overwrites the last. */
-function mergeUsage(before: Usage | undefined, usage: Usage): Usage {
-  const merged: Usage = { ...before, ...withoutNulls(usage) };
-  // Only a compaction or a fallback makes a prompt shrink. Otherwise a 0 is a gateway's word for "not known".
-  if (!before || merged.iterations || promptSize(merged) >= promptSize(before)) return merged;
-  return { ...before, ...Object.fromEntries(Object.entries(usage).filter(([, count]) => count)) };
-}
-
-function promptSize({ input_tokens, cache_read_input_tokens, cache_creation_input_tokens }: Usage): number {
-  const counts = [input_tokens, cache_read_input_tokens, cache_creation_input_tokens];
-  return counts.reduce((sum: number, count) => sum + (typeof count === 'number' ? count : 0), 0);
-}
-
-function withoutNulls(fields: object): object {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
+  return setField({ ...rest, open: Object.fromEntries(shifted) }, 'content', blocks.toSpliced(gone, 1), put);
 }

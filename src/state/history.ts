@@ -1,12 +1,6 @@
 import { blockText } from '../protocol/events.js';
-import {
-  isObject,
-  type ContentBlock,
-  type Message,
-  type ToolResultBlock,
-  type ToolUseBlock,
-  type Turn,
-} from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
+import type { ContentBlock, Message, ToolResultBlock, ToolUseBlock, Turn } from '../protocol/messages.js';
 
 /** A conversation so far. */
 export type History = readonly Turn<ContentBlock>[];

@@ -1,5 +1,6 @@
 import { blockText } from '../protocol/events.js';
-import { isObject, isString, type ContentBlock } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
+import type { ContentBlock } from '../protocol/messages.js';
 import { blocksOf, clientCalls, hasSubstance, type History } from './history.js';
 
 /** A history with the changes that led to it. */

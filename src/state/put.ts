@@ -13,8 +13,3 @@ export const inPlace: Put = (container, key, value) => {
   container[key] = value;
   return container;
 };
-
-/** The entry of `table` for a key that a server chose, which may be one that every object inherits. */
-export function entry<Value>(table: Readonly<Record<string, Value>>, key: string | number): Value | undefined {
-  return Object.hasOwn(table, key) ? table[key] : undefined;
-}

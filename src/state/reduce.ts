@@ -1,7 +1,8 @@
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
+import { entry } from '../protocol/json.js';
 import { foldDraft, type Draft } from './draft.js';
 import { clientCalls, echo, extend, type History } from './history.js';
-import { copyOnWrite, entry, type Put } from './put.js';
+import { copyOnWrite, type Put } from './put.js';
 import { between, endEarly, endRun, reopen, withCalls, withResults } from './run-end.js';
 import { initialState, openCalls, type CallState, type State } from './state.js';
 import { addReply } from './usage.js';

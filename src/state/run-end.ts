@@ -5,8 +5,13 @@ import { billed } from './usage.js';
 
 /** The history of `state` as the API accepts it once a user message is added, whatever event it was taken at. */
 export function toMessages(state: State): Turn<ContentBlock>[] {
+  return [...sendable(state)];
+}
+
+/** `state.messages` itself, if it needs no change. */
+function sendable(state: State): History {
   const interrupted = state.reply && echoInterrupted(state.reply);
-  return [...withoutWaitingCalls(extend(withResults(state), interrupted))];
+  return withoutWaitingCalls(extend(withResults(state), interrupted));
 }
 
 /** The finished turns, and an answer to each call of the last one. */
@@ -26,12 +31,8 @@ export function between(state: State): State {
 /** The state when a run is over: no call is open, and a prompt can follow the history. */
 export function endRun(state: State): State {
   const { unfinished, ...rest } = between(state);
-  const sendable = toMessages(state);
-  const unchanged =
-    sendable.length === state.messages.length && sharedLength(sendable, state.messages) === sendable.length;
   const open = Object.values(state.calls).filter(({ result, status }) => !result && status !== 'cancelled');
-  const messages = unchanged ? state.messages : sendable;
-  return { ...rest, busy: false, messages, calls: withCalls(state.calls, open.map(cancel)) };
+  return { ...rest, busy: false, messages: sendable(state), calls: withCalls(state.calls, open.map(cancel)) };
 }
 
 /** `endRun` for a run that was cut short, with a note of how to undo it. */
@@ -39,8 +40,7 @@ export function endEarly(state: State): State {
   const ended = endRun(state);
   const { messages, unfinished } = reopen(state);
   const kept = sharedLength(messages, ended.messages);
-  const untouched = kept === messages.length && kept === ended.messages.length;
-  const before = untouched ? undefined : { kept, rest: messages.slice(kept) };
+  const before = messages !== ended.messages && { kept, rest: messages.slice(kept) };
   // No run was under way, so the last one stays complete.
   const complete: Unfinished = { stopReason: state.reason ?? null };
   return {

@@ -1,41 +1,38 @@
 import { ClaudeError } from '../protocol/errors.js';
 import { blockText } from '../protocol/events.js';
-import { isBlock, isObject, isString, isTurn } from '../protocol/messages.js';
-import { listOf, misfit, nullable, optional, shape, tableOf, type Test } from '../protocol/shape.js';
+import { entry, fieldsOf, isObject, isString } from '../protocol/json.js';
+import { listOf, misfit, nullable, optional, tableOf, type Fields } from '../protocol/shape.js';
+import { isBlock } from '../protocol/well-formed.js';
 import { blocksOf, clientCalls, withoutWaitingCalls, type History } from './history.js';
-import { entry } from './put.js';
 import { reopen } from './run-end.js';
 import type { State } from './state.js';
 
-const isReason = nullable(isString);
-const isMessage = optional(shape({ content: listOf(isBlock) }));
+const STATUSES: unknown[] = ['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled'];
 
-const STATUSES = new Set<unknown>(['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled']);
+const blocks = listOf(isBlock);
+const turns = listOf(isTurn);
+const message = optional({ content: blocks });
 
 /** Version 1 of stored state, which has no `version` field. */
-const FORMAT: Record<string, Test> = {
+const FORMAT: Fields = {
   version: (value) => value === undefined,
   busy: (value) => typeof value === 'boolean',
-  messages: listOf(isTurn),
-  reply: isMessage,
-  calls: tableOf(
-    shape({
-      id: isString,
-      status: (value) => STATUSES.has(value),
-      result: optional(shape({ type: (value) => value === 'tool_result', tool_use_id: isString })),
-    }),
-  ),
+  messages: turns,
+  reply: message,
+  calls: tableOf({
+    id: isString,
+    status: (value) => STATUSES.includes(value),
+    result: optional({ type: (value) => value === 'tool_result', tool_use_id: isString }),
+  }),
   usage: isObject,
   container: optional(isString),
-  reason: isReason,
-  error: optional(shape({ partial: isMessage })),
-  unfinished: optional(
-    shape({
-      stopReason: isReason,
-      invalidInputs: optional(tableOf(isString)),
-      before: optional(shape({ kept: Number.isInteger, rest: listOf(isTurn) })),
-    }),
-  ),
+  reason: nullable(isString),
+  error: optional({ partial: message }),
+  unfinished: optional({
+    stopReason: nullable(isString),
+    invalidInputs: optional(tableOf(isString)),
+    before: optional({ kept: Number.isInteger, rest: turns }),
+  }),
 };
 
 /** A stored state as a run can start from it. Throws an error of the kind `config` if it is malformed. */
@@ -47,15 +44,21 @@ export function restore(stored: unknown): State {
   return { ...state, calls: { ...state.calls }, ...(!state.unfinished && inferUnfinished(stored as State)) };
 }
 
+function isTurn(value: unknown): boolean {
+  const { role, content } = fieldsOf(value);
+  if (role === 'system' && content === undefined) return true;
+  return (role === 'user' || role === 'assistant' || role === 'system') && (isString(content) || blocks(content));
+}
+
 /** Each call of the last turn needs an entry of its own, with a result exactly if it has ended. */
 function misfitCalls(state: State): string | undefined {
-  const blocks = clientCalls(reopen(state).messages.at(-1));
-  const sound = blocks.every(({ id, input }) => {
+  const asked = clientCalls(reopen(state).messages.at(-1));
+  const sound = asked.every(({ id, input }) => {
     const call = entry(state.calls, id);
     const ended = call?.status === 'done' || call?.status === 'failed';
     return call?.id === id && isObject(input) && (call.result ? call.result.tool_use_id === id : !ended);
   });
-  return sound && new Set(blocks.map(({ id }) => id)).size === blocks.length ? undefined : 'calls';
+  return sound && new Set(asked.map(({ id }) => id)).size === asked.length ? undefined : 'calls';
 }
 
 /** Release 0.1.0 wrote no `unfinished`, so its history has to tell where the run stood. */

@@ -1,4 +1,5 @@
-import { isObject, type Usage } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
+import type { Usage } from '../protocol/messages.js';
 import type { State } from './state.js';
 
 /** The usage of `state` with that of its reply in progress, which is billed even if it never ends. */

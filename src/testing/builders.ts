@@ -1,7 +1,8 @@
 import { ClaudeError } from '../protocol/errors.js';
 import type { ApiEvent, Delta } from '../protocol/api-events.js';
 import type { EventOf } from '../protocol/events.js';
-import { isString, type ContentBlock, type Ending, type Usage } from '../protocol/messages.js';
+import { isString } from '../protocol/json.js';
+import type { ContentBlock, Ending, Usage } from '../protocol/messages.js';
 import { httpError } from '../transport/http-error.js';
 
 /** One block of a reply: how it starts, and the deltas that fill it. */

@@ -1,7 +1,7 @@
 import { map, pipe, type OperatorFunction } from 'rxjs';
 import { ofType } from '../conversation/operators.js';
 import { textOf, type ClaudeEvent } from '../protocol/events.js';
-import { isString } from '../protocol/messages.js';
+import { isString } from '../protocol/json.js';
 
 interface OutlineOptions {
   /** Ends each label that names a tool with the call's id: `tool_end search toolu_2`. */

@@ -1,7 +1,8 @@
 import { concatMap, delay, from, identity, of, startWith, type Observable } from 'rxjs';
 import type { TransportEvent } from '../protocol/events.js';
 import type { Recording } from '../protocol/recording.js';
-import { readResponse, type ResponsePart } from '../transport/response.js';
+import { readResponse } from '../transport/reply.js';
+import type { ResponsePart } from '../transport/response.js';
 
 /**
  * A parsed recording file as a turn for `scriptedTransport`: cold, with its real gaps, which are virtual under

@@ -1,4 +1,4 @@
-import { isObject } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
 import { resolve, type Keywords } from './schema.js';
 
 /** Written out, a recursive schema is endless, so depth gives it away. */

@@ -1,5 +1,5 @@
 import { ClaudeError, messageOf } from '../protocol/errors.js';
-import { isString } from '../protocol/messages.js';
+import { isString } from '../protocol/json.js';
 import { toInputSchema, toStrictSchema } from './adapt-schema.js';
 import { toJsonSchema, type Schema } from './schema.js';
 import type { RunTool } from './tool.js';

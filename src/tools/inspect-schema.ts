@@ -1,4 +1,4 @@
-import { isObject, isString } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
 import { resolve, toRegExp, type Keywords } from './schema.js';
 
 const ONE_SCHEMA = /^(additionalProperties|additionalItems|contains|propertyNames|not|if|then|else)$/;

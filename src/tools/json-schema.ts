@@ -1,4 +1,4 @@
-import { isObject } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
 import { explain, resolve, type Issue, type Keywords, type Schema, type Validation } from './schema.js';
 import { keeps, matches } from './value-rules.js';
 

@@ -1,5 +1,5 @@
 import { ClaudeError, messageOf } from '../protocol/errors.js';
-import { isObject } from '../protocol/messages.js';
+import { isObject } from '../protocol/json.js';
 
 interface McpTool {
   readonly name: string;

@@ -1,4 +1,4 @@
-import { isObject, isString } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
 
 /** How the files that the API takes begin. */
 const SIGNATURES: readonly (readonly [string, RegExp])[] = [

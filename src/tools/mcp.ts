@@ -1,6 +1,6 @@
 import { Observable } from 'rxjs';
 import { ClaudeError, messageOf } from '../protocol/errors.js';
-import { isObject, isString } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
 import { declare } from './declare.js';
 import { whyMalformed } from './inspect-schema.js';
 import { call, listAll, type McpClient } from './mcp-client.js';

@@ -1,5 +1,6 @@
 import { messageOf } from '../protocol/errors.js';
-import { isObject, isString, type ContentBlock, type ToolResultBlock } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
+import type { ContentBlock, ToolResultBlock } from '../protocol/messages.js';
 
 /** What a tool returned or reported, ready for `toContent` and for an event. */
 export interface Output {

@@ -1,7 +1,8 @@
 import { defer, EMPTY, from, map, type Observable } from 'rxjs';
 import { inOrder, queueMap } from '../flow/in-order.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import { isObject, tryParse, type ToolUseBlock } from '../protocol/messages.js';
+import { isObject, tryParse } from '../protocol/json.js';
+import type { ToolUseBlock } from '../protocol/messages.js';
 import { mayHaveRun, openCalls, UNKNOWN_OUTCOME, type State } from '../state/state.js';
 import { failCall, runCall, type Approve } from './run-call.js';
 import type { RunTool } from './tool.js';

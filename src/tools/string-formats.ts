@@ -1,4 +1,4 @@
-import { isString } from '../protocol/messages.js';
+import { isString } from '../protocol/json.js';
 import { keeps } from './value-rules.js';
 
 const TIME = /^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(z|[+-]([01]\d|2[0-3]):[0-5]\d)$/i;

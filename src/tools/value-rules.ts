@@ -1,4 +1,4 @@
-import { isObject, isString } from '../protocol/messages.js';
+import { isObject, isString } from '../protocol/json.js';
 import { toRegExp } from './schema.js';
 
 /**

@@ -11,11 +11,15 @@ import {
   type Observable,
   type OperatorFunction,
 } from 'rxjs';
-import { ClaudeError, messageOf } from '../protocol/errors.js';
+import { stage } from '../flow/stage.js';
+import { amend, ClaudeError, messageOf } from '../protocol/errors.js';
 import { valuesOf } from '../flow/values-of.js';
+import { isObject } from '../protocol/json.js';
+import { isTooDeep, malformed } from '../protocol/well-formed.js';
 import { toEndpoint, type Endpoint, type Redact } from './endpoint.js';
 import type { Transport, TransportOptions } from './options.js';
-import { readResponse, redactErrors, type ResponsePart } from './response.js';
+import { readResponse } from './reply.js';
+import type { ResponsePart } from './response.js';
 
 /** One call of the API. */
 export interface Call {
@@ -86,6 +90,19 @@ function tokenOf(authToken: () => unknown): Observable<string> {
       throw new ClaudeError('config', `authToken failed: ${messageOf(thrown) || 'no explanation'}`);
     }),
   );
+}
+
+/** Blanks the credentials in a failure, and in an `error` event. */
+function redactErrors<T>(redact: Redact): MonoTypeOperatorFunction<T> {
+  return stage((output) => ({
+    next: (value) => {
+      if (!isObject(value) || value.type !== 'error') return output.next(value);
+      if (isTooDeep(value)) throw malformed(value);
+      output.next(JSON.parse(redact(JSON.stringify(value))) as T);
+    },
+    error: (error: unknown) =>
+      output.error(error instanceof ClaudeError ? amend(error, { message: redact(error.message) }) : error),
+  }));
 }
 
 function limitSilence<T>(source: string, idleTimeoutMs: number): MonoTypeOperatorFunction<T> {

@@ -36,10 +36,8 @@ export function fetchParts(
     let phase: 'request' | 'body' = 'request';
     const pump = async (): Promise<void> => {
       const response = await send(url.href, { ...init, redirect: 'manual', signal: controller.signal });
-      // `fetch` has decoded the body already.
-      const headers = { ...Object.fromEntries(response.headers), 'content-encoding': 'identity' };
       phase = 'body';
-      subscriber.next({ status: response.status, headers });
+      subscriber.next({ status: response.status, headers: Object.fromEntries(response.headers) });
       const sink = new WritableStream<Uint8Array>({ write: (chunk) => subscriber.next(chunk) });
       await response.body?.pipeTo(sink, { signal: controller.signal });
       subscriber.complete();

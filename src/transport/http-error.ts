@@ -1,19 +1,25 @@
-import { apiFacts, ClaudeError, messageOf } from '../protocol/errors.js';
-import { isObject, tryParse } from '../protocol/messages.js';
+import { apiFacts, ClaudeError, messageOf, type ApiFacts } from '../protocol/errors.js';
+import { asText, fieldsOf, isObject, tryParse } from '../protocol/json.js';
 
 /** The status and the headers of a response. Header names are lower case. */
 export interface Head {
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
+  /** What the body is, if the HTTP library cannot decode it. */
+  readonly unreadable?: string;
 }
 
 /** The codes and types, of the API and of gateways, for a limit that no wait lifts. */
 export const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
 
-/** The error for a response that holds no reply: in the API's words if it has any, else in one short line. */
+/** The error for a response of the API, or of a gateway, that holds no reply. */
 export function httpError(head: Head, body: string): ClaudeError {
+  return statusError(head, body, apiFacts(tryParse(body)));
+}
+
+/** The error for any response that is not what was asked for: in the server's words, or else in one short line. */
+export function statusError(head: Head, body: string, { message, ...facts }: ApiFacts): ClaudeError {
   const { status, headers } = head;
-  const { message, ...facts } = apiFacts(tryParse(body));
   const advice = headers['x-should-retry'];
   const passing = advice ? advice === 'true' : mayPass(status);
   const kind = message || status >= 400 ? 'api' : 'protocol';
@@ -30,7 +36,7 @@ export function httpError(head: Head, body: string): ClaudeError {
 export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body'): ClaudeError {
   // `fetch` hides the reason in `cause`, and a proxy's one deeper.
   const reason = causeOf(causeOf(thrown));
-  const code = isObject(reason) && typeof reason.code === 'string' ? reason.code : undefined;
+  const code = asText(fieldsOf(reason).code);
   // Some runtimes quote the URL, whose query may hold a credential.
   const why = (messageOf(reason).trim() || code || messageOf(thrown)).replaceAll(url.search, '');
   if (phase === 'body') return new ClaudeError('truncated', `The reply was cut off: ${why}`, { code, retryable: true });
@@ -39,7 +45,8 @@ export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body
 }
 
 function causeOf(thrown: unknown): unknown {
-  return isObject(thrown) && isObject(thrown.cause) ? thrown.cause : thrown;
+  const { cause } = fieldsOf(thrown);
+  return isObject(cause) ? cause : thrown;
 }
 
 /** Whether a failure with this status can be over by the next attempt. */
@@ -47,15 +54,16 @@ export function mayPass(status: number): boolean {
   return [408, 409, 429].includes(status) || status >= 500;
 }
 
-function describe({ status, headers }: Head, body: string): string {
-  const { 'content-encoding': encoding = 'identity', 'content-type': contentType } = headers;
+function describe({ status, headers, unreadable }: Head, body: string): string {
   // A browser reports a redirect that it did not follow as status 0.
   if (status === 0 || (status >= 300 && status < 400)) return 'a redirect, which is never followed; check the base URL';
-  if (encoding !== 'identity') return `a body in the ${encoding} encoding, which was not asked for`;
+  if (unreadable) return unreadable;
   const start = body.slice(0, 4000);
   const words = /<title>([^<]*)/i.exec(start)?.[1] ?? start.replace(/<[^<>]*>/g, ' ');
   const excerpt = words.replace(/\s+/g, ' ').trim().slice(0, 120) || 'no explanation';
-  return status < 300 ? `expected a reply but got ${contentType ?? 'a body of no type'}: ${excerpt}` : excerpt;
+  return status < 300
+    ? `expected a reply but got ${headers['content-type'] ?? 'a body of no type'}: ${excerpt}`
+    : excerpt;
 }
 
 function retryAfterMs({ 'retry-after-ms': ms, 'retry-after': after = '' }: Head['headers']): number | undefined {

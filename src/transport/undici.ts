@@ -6,6 +6,7 @@ import { connections, type Lease } from './connections.js';
 import { httpUrl } from './endpoint.js';
 import { transportOver, type Send } from './exchange.js';
 import { fetchParts } from './fetch.js';
+import type { Head } from './http-error.js';
 import { nodeError } from './node-error.js';
 import type { Transport, TransportOptions } from './options.js';
 
@@ -65,8 +66,7 @@ function sendOver(lend: (origin: string) => Lease): Send {
         });
         // The error listener stays on for good: a body that is destroyed without one is an uncaught exception.
         response.body.on('error', (error) => subscriber.error(nodeError(error, url, 'body')));
-        const received = Object.entries(response.headers).map(([name, value]) => [name, String(value)] as const);
-        subscriber.next({ status: response.statusCode, headers: Object.fromEntries(received) });
+        subscriber.next(headOf(response));
         response.body.on('data', (chunk: Uint8Array) => subscriber.next(chunk));
         response.body.on('end', () => {
           if (subscriber.closed) return;
@@ -82,6 +82,15 @@ function sendOver(lend: (origin: string) => Lease): Send {
       post().catch((error: unknown) => subscriber.error(nodeError(error, url, 'request')));
       return lease.close;
     });
+}
+
+function headOf({ statusCode, headers: received }: Dispatcher.ResponseData): Head {
+  const headers = Object.fromEntries(Object.entries(received).map(([name, value]) => [name, String(value)]));
+  const { 'content-encoding': encoding = 'identity' } = headers;
+  // Unlike `fetch`, a dispatcher decodes nothing.
+  const unreadable =
+    encoding === 'identity' ? undefined : `a body in the ${encoding} encoding, which was not asked for`;
+  return { status: statusCode, headers, unreadable };
 }
 
 /** undici asks for the next piece once the socket has taken the last. */

@@ -2,7 +2,7 @@
 import { expand, first, map, switchMap, timer, type Observable } from 'rxjs';
 import type { RetryOptions } from '../../conversation/retries.js';
 import { ClaudeError, type Message, type MessageRequest } from '../../node.js';
-import { isObject, isString, tryParse } from '../../protocol/messages.js';
+import { isObject, isString, tryParse } from '../../protocol/json.js';
 import { retrying, type Api, type JsonResponse } from '../../rest/api.js';
 
 /** One request of a batch. */

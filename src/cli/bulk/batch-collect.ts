@@ -19,7 +19,7 @@ import {
 import type { RetryOptions } from '../../conversation/retries.js';
 import { ClaudeError } from '../../node.js';
 import { amend, apiFacts, toClaudeError } from '../../protocol/errors.js';
-import { isBlock } from '../../protocol/messages.js';
+import { isBlock } from '../../protocol/well-formed.js';
 import { retrying, type Api } from '../../rest/api.js';
 import type { Redact } from '../../transport/endpoint.js';
 import { note } from '../screen.js';

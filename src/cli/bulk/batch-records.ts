@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { ClaudeError } from '../../node.js';
-import { isObject, isString, tryParse } from '../../protocol/messages.js';
+import { isObject, isString, tryParse } from '../../protocol/json.js';
 import { causeOf, wrongUse } from '../failure.js';
 import { scratchPath } from '../history/claim.js';
 import type { Owner } from './results-file.js';

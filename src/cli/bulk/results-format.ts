@@ -1,7 +1,7 @@
 // RESULTS is a stored format. What goes into a digest is part of it: a change there needs a new version.
 import { createHash } from 'node:crypto';
 import type { ErrorJson, Usage } from '../../node.js';
-import { isObject, isString, tryParse } from '../../protocol/messages.js';
+import { isObject, isString, tryParse } from '../../protocol/json.js';
 
 /** What names a row. */
 export type Id = string | number;

@@ -1,4 +1,4 @@
-import { isObject, isString } from '../../protocol/messages.js';
+import { isObject, isString } from '../../protocol/json.js';
 import { wrongUse } from '../failure.js';
 import { readText, toObject } from '../files.js';
 

@@ -1,6 +1,6 @@
 import { lastValueFrom } from 'rxjs';
 import { ClaudeError } from '../../node.js';
-import { isObject, isString } from '../../protocol/messages.js';
+import { isObject, isString } from '../../protocol/json.js';
 import { createApi, retrying } from '../../rest/api.js';
 import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';

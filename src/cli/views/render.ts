@@ -1,7 +1,7 @@
 import { buffer, filter, map, mergeMap, tap } from 'rxjs';
 import { ofType } from '../../conversation/operators.js';
 import type { ContentBlock } from '../../node.js';
-import { isObject, isString } from '../../protocol/messages.js';
+import { isObject, isString } from '../../protocol/json.js';
 import type { Flags } from '../flags.js';
 import { aside, clip, endLine, note, print } from '../screen.js';
 import { warmUpClock } from '../tuning.js';
