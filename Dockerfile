@@ -2,7 +2,8 @@ FROM node:24.16.0-bookworm-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
-COPY LICENSE bundle.mjs notices.mjs tsconfig.json ./
+COPY LICENSE *.mjs tsconfig.json ./
+COPY fixtures fixtures
 COPY executable executable
 COPY src src
 RUN npm run executable

@@ -1,9 +1,11 @@
-// Usage: node executable/compile.mjs SOURCE TARGET
-// Compiles one file to machine code. docs/architecture.md has the reason for each flag.
+// Usage: node executable/compile.mjs SOURCE TARGET, after `node build.mjs programs`.
+// Compiles a client to machine code. docs/architecture.md has the reason for each flag.
 import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const BUN = fileURLToPath(new URL('node_modules/.bin/bun', import.meta.url));
 const FLAGS = [
   '--compile',
   '--aot',
@@ -15,4 +17,33 @@ const FLAGS = [
 ];
 
 const [source, target] = process.argv.slice(2);
-execFileSync(BUN, ['build', ...FLAGS, source, '--outfile', target], { stdio: 'inherit' });
+const near = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+function compile(outfile, ...flags) {
+  execFileSync(near('node_modules/.bin/bun'), ['build', ...FLAGS, ...flags, source, '--outfile', outfile], {
+    stdio: 'pipe',
+  });
+}
+
+/** Has `recorder` make one tool round trip against a replay, and write which code it entered. */
+function record(recorder, order) {
+  const args = [
+    near('../dist/claude-rx-harness.cjs'),
+    'replay',
+    near('../fixtures/london'),
+    '--speed=0',
+    '--',
+    recorder,
+  ];
+  execFileSync(process.execPath, args, { input: 'What time is it?', env: { BUN_AOT_ORDER_OUT: order }, stdio: 'pipe' });
+}
+
+const scratch = mkdtempSync(join(tmpdir(), 'claude-rx-'));
+try {
+  const [recorder, order] = [join(scratch, 'recorder'), join(scratch, 'order')];
+  compile(recorder, '--aot-record-order');
+  record(recorder, order);
+  compile(target, '--aot-order', order);
+} finally {
+  rmSync(scratch, { recursive: true });
+}
