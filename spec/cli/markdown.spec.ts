@@ -22,6 +22,7 @@ it.each([
   ['**bold `a*b`**, *it* and ***both***', '<1:bold ><1;36:a*b>, <3:it> and <1;3:both>'],
   ['- one\n  * two\n> quote', '• one\n  • two\n<2:│ >quote'],
   ['```js\n# a **b**\n```\n**c**', '<2:```js>\n<36:# a **b**>\n<2:```>\n<1:c>'],
+  ['1. ```\n   # a\n   ```\n**c**', '<2:1. ```>\n<36:   # a>\n<2:   ```>\n<1:c>'],
   ['``a`b``', '<36:a`b>'],
   ['\x1b[2J `\x07`', '\\u001b[2J <36:\\u0007>'],
 ])('styles %j', (text, expected) => expect(styled([text, undefined])).toBe(`${expected}\n`));
@@ -32,6 +33,7 @@ it.each([
   '__init__ and a_b_c',
   '**open and `open',
   '#1 -5 ---',
+  '    # a comment in indented code',
   '*args, **kwargs',
 ])('leaves %j as it is', (text) => expect(styled([...text, undefined])).toBe(`${text}\n`));
 

@@ -69,6 +69,8 @@ describe('-x', () => {
     ['````md\n```js\n1\n```\n````', '```js\n1\n```\n'],
     ['1. Run:\n   ~~~\n   if a:\n     b\n   ~~~\n', 'if a:\n  b\n'],
     ['```\r\na\r\n```\r\nmore', 'a\r\n'],
+    ['- ```sh\n  ls\n  ```\nprose', 'ls\n'],
+    ['10. ```\n    a\n      b\n    ```\nprose', 'a\n  b\n'],
     ['```\nnever closed', 'never closed\n'],
   ])('prints the first code block of %j', async (answer, stdout) =>
     expect(await run([reply([...answer])], ['-x'])).toEqual({ code: 0, stdout, stderr: '' }),

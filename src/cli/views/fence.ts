@@ -1,4 +1,4 @@
-/** The opening of a fenced code block. Any indent counts, since the block may stand in a list. */
+/** The opening of a fenced code block. Any indent counts, and so does a list's marker, since it may stand in a list. */
 export interface Fence {
   readonly indent: number;
   readonly marks: string;
@@ -6,7 +6,7 @@ export interface Fence {
 
 /** The fence that a whole line opens, if it does. */
 export function opening(line: string): Fence | undefined {
-  const [, indent, marks] = /^( *)(`{3,}(?=[^`]*$)|~{3,})/.exec(line) ?? [];
+  const [, indent, marks] = /^( *(?:[-*+] +|\d{1,9}[.)] +)?)(`{3,}(?=[^`]*$)|~{3,})/.exec(line) ?? [];
   return marks ? { indent: indent!.length, marks } : undefined;
 }
 

@@ -25,7 +25,9 @@ const [BOLD, DIM, ITALIC, UNDERLINE, CYAN] = [1, 2, 3, 4, 36];
 const MOST_HELD = 200;
 const FRESH: Pen = { held: '', before: '', output: '' };
 
-const MAY_BECOME_BLOCK = /^ *(#{0,6}|[-*+>]|`{1,2}|~{1,2}|(```|~~~).*)$/s;
+const MAY_BECOME_BLOCK = /^ *(#{1,6}|[-*+>]|\d{1,9}[.)]?|([-*+] +|\d{1,9}[.)] +)?(`{0,2}|~{1,2}|(```|~~~).*))$/s;
+/** A `#` that is indented further is a comment in code. */
+const MARKER = /^( {0,3}(?=#)| {0,40}(?=[-*+>]))(#{1,6}|[-*+>]) /;
 const MAY_CLOSE_FENCE = /^ *(`+|~+)?\s*$/;
 const SPAN = /^(?:(`+)(?!`)(.+?)(?<!`)\1(?!`)|(\*{1,3})(?![\s*])((?:`[^`]*`|[^`])+?)(?<![\s*])\3(?![\w*]))/s;
 /** A star inside a word or a path, as in 2*3 or in a glob, opens nothing. */
@@ -65,7 +67,7 @@ function startLine(pen: Pen, ends: boolean): Pen {
   if (opened || (fence && isShort && closes(fence, held))) {
     return { ...FRESH, fence: opened, output: output + paint(held, [DIM]) };
   }
-  const [marker = '', indent = '', sign = ''] = (!fence && /^( {0,40})(#{1,6}|[-*+>]) /.exec(held)) || [];
+  const [marker = '', indent = '', sign = ''] = (!fence && MARKER.exec(held)) || [];
   const rest = { ...pen, held: held.slice(marker.length) };
   if (!sign) return { ...pen, style: fence ? [CYAN] : [] };
   if (sign.startsWith('#'))
