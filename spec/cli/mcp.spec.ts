@@ -48,7 +48,7 @@ it.each([{}, { LEGACY: 'reject' }])('reaches a server with %j over HTTP, and nam
     expect((await cli(server.url, ARGS, { cwd })).code).toBe(0);
     expect(JSON.parse(results(server.requests[1])[0]).WHO).toBe('remote');
     expect((await cli(server.url, ARGS, { cwd: configured({ far: { url } }) })).stderr).toEqual(
-      oneLine('far .*No token'),
+      oneLine('far .*No token.*HTTP 403'),
     );
   } finally {
     remote.kill();
@@ -57,12 +57,12 @@ it.each([{}, { LEGACY: 'reject' }])('reaches a server with %j over HTTP, and nam
 
 it.each([
   ['that --approve denied the call', 'whoami', ['--approve'], 'denied'],
-  ['that the server has died', 'crash', [], 'closed'],
+  ['that the server has died', 'crash', [], /closed$/],
 ])('tells the model %s', async (_, name, flags, words) => {
   const server = await serve([reply(toolCall(name)), reply('Done')]);
   expect((await cli(server.url, [...flags, ...ARGS], { cwd: configured({ one: named() }) })).code).toBe(0);
   expect(server.requests[1].body.messages[2].content).toMatchObject([
-    { is_error: true, content: expect.stringContaining(words) },
+    { is_error: true, content: expect.stringMatching(words) },
   ]);
 });
 

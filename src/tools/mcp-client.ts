@@ -87,5 +87,5 @@ function asResult(thrown: unknown): object {
   const say = (text: string): object[] => [{ type: 'text', text }];
   if (code === 'INVALID_RESULT')
     return { content: say(`The tool ran, but its result cannot be read: ${messageOf(thrown)}`) };
-  return { isError: true, content: say(messageOf(thrown)), structuredContent: data };
+  return { isError: true, content: say(messageOf(thrown)), ...(data !== undefined && { structuredContent: data }) };
 }

@@ -17,6 +17,7 @@ export interface RemoteServer {
   readonly sse: boolean;
 }
 
+/** One entry of `mcpServers`. */
 export type Server = LocalServer | RemoteServer;
 
 /** The enabled servers of some files, by name. A later file overrides an earlier one. A mistake is an error. */
@@ -27,12 +28,9 @@ export async function readServers(paths: readonly string[]): Promise<Map<string,
     const { servers: other, mcpServers: table = other } = toObject(await readText(path), path);
     if (!isObject(table)) throw wrongUse(`${path} has no object "mcpServers".`);
     for (const [name, entry] of Object.entries(table)) {
+      const refusal = (why: string): Error => wrongUse(`The MCP server ${name} in ${path} ${why}.`);
       if (isObject(entry) && (entry.disabled === true || entry.enabled === false)) servers.delete(name);
-      else
-        servers.set(
-          name,
-          toServer(entry, (why) => wrongUse(`The MCP server ${name} in ${path} ${why}.`)),
-        );
+      else servers.set(name, toServer(entry, refusal));
     }
   }
   return servers;

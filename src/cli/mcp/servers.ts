@@ -73,9 +73,16 @@ async function start(
     if (mode === 'legacy' && isTooOld(error))
       return disconnect(transport).then(() => start(name, server, open, 'auto'));
     const what = 'url' in server ? server.url.origin : [server.command, server.cwd].filter(Boolean).join(' in ');
-    const cause = clip(causeOf((error as Error).cause ?? error));
+    const cause = whyNot(error);
     throw wrongUse(`The MCP server ${name} (${what}) did not start: ${cause}.${lastLog() && ` It said: ${lastLog()}`}`);
   }
+}
+
+/** The client's message leaves out the HTTP status, which is all that a bare 401 or 404 has to say. */
+function whyNot(error: unknown): string {
+  const { cause = error, status: code } = error as { cause?: unknown; status?: unknown };
+  const words = clip(causeOf(cause)).trim();
+  return typeof code === 'number' && !words.includes(String(code)) ? `${words} (HTTP ${code})` : words;
 }
 
 /** Over HTTP, the protocol's code for an unsupported version is only quoted in the message. */
