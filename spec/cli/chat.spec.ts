@@ -24,7 +24,7 @@ describeOnTerminal('a chat', () => {
   it('sends a prompt that starts with a path, or with a space', async () => {
     const server = await serve([reply('Yes')]);
     const { say } = await chatting(server.url);
-    const prompts = ['/no/such/file is gone', '/tmp is full', '/setup.py fails', ' /help me'];
+    const prompts = ['/no/such/file is gone', '/tmp is full', '/ is full', '/setup.py fails', ' /help me'];
     for (const prompt of prompts) await say(prompt, 'Yes');
     expect(server.requests.map((request) => texts(request).at(-1))).toEqual(prompts);
   });
@@ -89,8 +89,8 @@ describeOnTerminal('a chat', () => {
     await say('/save talk.json', 'Saved');
     await say('b', 'Two');
     await say('/save talk.json', 'Saved');
-    await say('/save notes.txt', 'notes.txt is not');
-    await say('/save other.json', 'another conversation');
+    await say('/save notes.txt', 'notes.txt exists already');
+    await say('/save other.json', 'other.json exists already');
     await say('/usage', 'Tokens: 20 in, 10 out');
     expect(texts({ body: read(cwd, 'talk.json') })).toEqual(['a', 'One', 'b', 'Two']);
     expect(readFileSync(join(cwd, 'notes.txt'), 'utf8')).toBe('mine');
@@ -117,6 +117,8 @@ describeOnTerminal('a chat', () => {
   it.each([
     ['a backslash', ['one\\', '\\', 'two'], 'one\n\ntwo'],
     ['three quotes', ['"""', 'one\\', '', '  two', '"""'], 'one\\\n\n  two'],
+    ['quotes that share a line with text', ['"""one', 'two"""'], '"""one\ntwo"""'],
+    ['a first that looks like a command', ['"""', '/usage 404', '/api 200', '"""'], '/usage 404\n/api 200'],
   ])('takes several lines with %s', async (_, lines, prompt) => {
     const server = await counting();
     const { type, sees, say } = await chatting(server.url);
@@ -126,6 +128,28 @@ describeOnTerminal('a chat', () => {
     }
     await say(lines.at(-1), 'One');
     expect(server.requests.map(texts)).toEqual([[prompt]]);
+  });
+
+  it('takes a system prompt of several lines', async () => {
+    const server = await counting();
+    const { type, sees, say } = await chatting(server.url);
+    for (const line of ['/system """', 'Be "brief".', 'Be kind.']) {
+      type(`${line}\r`);
+      await sees('… ');
+    }
+    await say('"""', 'System prompt');
+    await say('a', 'One');
+    expect(server.requests[0].body.system).toBe('Be "brief".\nBe kind.');
+  });
+
+  it('attaches an empty file, a name with spaces, and several files at once', async () => {
+    const cwd = folder({ '__init__.py': '', a: 'a', 'a b': 'b', 'c d': 'c', 'e f': 'e' });
+    const server = await counting();
+    const { say } = await chatting(server.url, '', { cwd });
+    for (const names of ['__init__.py', 'a b', "a 'c d' e\\ f"]) await say(`/attach ${names}`, 'goes with');
+    await say('Look', 'One');
+    const titles = server.requests[0].body.messages[0].content.map(({ title, text }) => title ?? text);
+    expect(titles).toEqual(['__init__.py', 'a b', 'a', 'c d', 'e f', 'Look']);
   });
 
   it('announces a later prompt alone with --json', async () => {

@@ -9,34 +9,36 @@ const MAX_IMAGE_BASE64 = 10 * 2 ** 20;
 /** Stands in for the text of an empty file, which the API would refuse. */
 const EMPTY = '(This file is empty.)';
 
+/** The blocks for the files of `--attach`. If all are empty, the command that made them has most likely failed. */
+export async function readAttachments(paths: readonly string[]): Promise<InputBlock[]> {
+  const blocks = await readBlocks(paths, []);
+  if (blocks.length > 0 && blocks.every(isEmpty)) throw wrongUse(`${paths[0]} is empty.`);
+  return blocks;
+}
+
+const isEmpty = (block: InputBlock): boolean => (block as Partial<FileBlock>).source?.data === EMPTY;
+
 /**
  * The blocks for some files. Each goes by its base name, or by its path if it shares that name with another, here or
  * among the `earlier` ones. A file that is missing, too large or of another type is an error that names it.
  */
-export async function readAttachments(
-  paths: readonly string[],
-  earlier: readonly string[] = [],
-): Promise<InputBlock[]> {
+export async function readBlocks(paths: readonly string[], earlier: readonly string[]): Promise<InputBlock[]> {
   const namesakes = new Map<string, number>();
   for (const path of new Set([...earlier, ...paths]))
     namesakes.set(basename(path), (namesakes.get(basename(path)) ?? 0) + 1);
 
   const blocks: InputBlock[] = [];
   let total = 0;
-  let allEmpty = paths.length > 0;
   for (const path of paths) {
     const isShared = namesakes.get(basename(path))! > 1;
     const title = isShared ? relative('.', path) : basename(path);
     const block = toBlock(await readFile(path), path, title);
     total += Buffer.byteLength(block.source.data);
     if (total > MAX_REQUEST_BYTES) throw wrongUse(`With ${path}, the request is over the limit of 128 MB.`);
-    allEmpty &&= block.source.data === EMPTY;
     // An image has no title.
     if (isShared && block.type === 'image') blocks.push({ type: 'text', text: `${title}:` });
     blocks.push(block);
   }
-  // With nothing else to look at, the command that made the file has most likely failed.
-  if (allEmpty) throw wrongUse(`${paths[0]} is empty.`);
   return blocks;
 }
 

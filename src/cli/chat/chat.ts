@@ -49,10 +49,16 @@ function recap(model: string, prompts: readonly string[], last: Turn): void {
   endLine();
 }
 
+/** Whether a message that starts like the command `name` is a prompt: a path and more, or a block such as a log. */
+function isProse(name: string, message: string): boolean {
+  const command = COMMANDS.get(name);
+  if (message.includes('\n')) return !command?.long;
+  return !command && message !== '/' && existsSync(name);
+}
+
 async function respond(session: Session, message: string): Promise<Session> {
   const [, name, argument = ''] = /^(\/[\w?-]*)(?:\s+(.*))?$/s.exec(message) ?? [];
-  const isPath = name !== undefined && name !== '/' && !COMMANDS.has(name) && existsSync(name);
-  if (name === undefined || isPath)
+  if (name === undefined || isProse(name, message))
     return take({ ...session, attachments: [] }, toPrompt(session.attachments, message));
   try {
     const command = COMMANDS.get(name);

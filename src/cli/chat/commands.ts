@@ -1,20 +1,22 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ChatRequest, Turn } from '../../node.js';
-import { readAttachments } from '../attachments.js';
+import { readBlocks } from '../attachments.js';
 import { wrongUse } from '../failure.js';
-import { expandHome } from '../files.js';
-import { openHistory } from '../history/file.js';
+import { openHistory, type HistoryFile } from '../history/file.js';
 import { openShelf } from '../history/shelf.js';
 import { withThinking } from '../request.js';
 import { clip, note } from '../screen.js';
 import { describeUsage } from '../views/usage.js';
+import { toPath, toPaths, unquote } from './arguments.js';
 import { isPrompt, take, toSaved, wordsOf, type Session } from './session.js';
 
 /** Something that the user can do in a chat. It throws an error of the kind `config` to refuse. */
 export interface Command {
   /** What may follow its name. `FILE` is completed as a path. */
   readonly takes?: string;
+  /** Whether that may be several lines. */
+  readonly long?: boolean;
   readonly about: string;
   readonly run: (session: Session, argument: string) => Session | Promise<Session>;
 }
@@ -24,8 +26,8 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
   Object.entries<Command>({
     '/help': { about: 'list the commands', run: help },
     '/model': { takes: '[ID]', about: 'show or change the model', run: model },
-    '/system': { takes: '[TEXT]', about: 'show or change the system prompt; "" removes it', run: system },
-    '/attach': { takes: 'FILE', about: 'send a file with the next prompt', run: attach },
+    '/system': { takes: '[TEXT]', long: true, about: 'show or change the system prompt; "" removes it', run: system },
+    '/attach': { takes: 'FILE', about: 'send files with the next prompt', run: attach },
     '/retry': { about: 'ask for the last answer again', run: retry },
     '/undo': { about: 'take back the last prompt and its answer', run: undo },
     '/clear': { about: 'start a new conversation', run: clear },
@@ -55,10 +57,10 @@ function system(session: Session, text: string): Session {
 }
 
 async function attach(session: Session, typed: string): Promise<Session> {
-  const path = toPath(typed);
-  const blocks = await readAttachments([path], session.attached);
-  note(`${path} goes with the next prompt.`);
-  return { ...session, attachments: [...session.attachments, ...blocks], attached: [...session.attached, path] };
+  const paths = toPaths(typed);
+  const blocks = await readBlocks(paths, session.attached);
+  for (const path of paths) note(`${path} goes with the next prompt.`);
+  return { ...session, attachments: [...session.attachments, ...blocks], attached: [...session.attached, ...paths] };
 }
 
 function retry(session: Session): Promise<Session> {
@@ -88,15 +90,20 @@ async function clear(session: Session): Promise<Session> {
 async function save(session: Session, typed: string): Promise<Session> {
   const path = toPath(typed);
   const full = resolve(path);
-  const known = session.copies[full];
   if (session.flags.history && resolve(session.flags.history) === full)
     throw wrongUse(`${path} is saved after each answer.`);
-  const file = known ?? (await openHistory(path, true));
-  if (!known && file.saved) throw wrongUse(`${path} holds another conversation. Choose another name.`);
+  const file = session.copies[full] ?? (await openNew(path));
   file.save(toSaved(session));
   note(`Saved. To go on from it: claude-rx --history ${typed}`);
   return { ...session, copies: { ...session.copies, [full]: file } };
 }
+
+async function openNew(path: string): Promise<HistoryFile> {
+  if (isFilled(path)) throw wrongUse(`${path} exists already. Choose another name.`);
+  return openHistory(path, true);
+}
+
+const isFilled = (path: string): boolean => existsSync(path) && statSync(path).size > 0;
 
 function usage(session: Session): Session {
   note(Object.keys(session.usage).length > 0 ? describeUsage(session.usage) : 'No tokens were reported yet.');
@@ -115,12 +122,3 @@ function lastExchange({ request: { messages = [] } }: Session): { earlier: Turn[
   if (at < 0) throw wrongUse('There is no prompt to go back to.');
   return { earlier: messages.slice(0, at), prompt: messages[at]! };
 }
-
-/** A path as it is typed, or as a terminal writes it when a file is dropped on it: in quotes, or with backslashes. */
-function toPath(typed: string): string {
-  if (!typed) throw wrongUse('Give the name of a file.');
-  const literal = expandHome(unquote(typed));
-  return existsSync(literal) || process.platform === 'win32' ? literal : literal.replace(/\\(.)/g, '$1');
-}
-
-const unquote = (text: string): string => /^(["'])((?:(?!\1).)*)\1$/s.exec(text)?.[2] ?? text;

@@ -30,6 +30,8 @@ export interface Draft {
 export const NO_DRAFT: Draft = { pasting: false, entered: false };
 
 const QUOTES = '"""';
+/** Quotes that open the text, or the argument of a command, with no others after them. */
+const UNCLOSED = /^(\/\w+ +)?"""(?!.*""")/s;
 
 /** The draft after `stroke`. */
 export function edit({ message, nothingToDiscard, ...draft }: Draft, stroke: Stroke): Draft {
@@ -50,14 +52,13 @@ export function edit({ message, nothingToDiscard, ...draft }: Draft, stroke: Str
   }
 }
 
-/** A backslash at the end asks for one more line, and a first line of three quotes for all up to the next such. */
+/** A backslash at the end asks for one more line, and three quotes at the start for all up to the next three. */
 function finish({ text = '', pasting }: Draft): Draft {
   const open = { pasting, entered: false };
-  if (text === QUOTES || text.startsWith(`${QUOTES}\n`)) {
-    const inner = text.slice(QUOTES.length + 1);
-    if (inner.endsWith(QUOTES)) return { ...open, message: inner.slice(0, -QUOTES.length).trimEnd() };
-    // Quotes that were closed further up belong to the text, as those of a pasted docstring do.
-    if (!inner.includes(QUOTES)) return { ...open, text };
+  if (UNCLOSED.test(text)) return { ...open, text };
+  // Other quotes belong to the text, as those of a pasted docstring do.
+  if (text.startsWith(`${QUOTES}\n`) && text.endsWith(QUOTES)) {
+    return { ...open, message: text.slice(QUOTES.length + 1, -QUOTES.length).trimEnd() };
   }
   return text.endsWith('\\') ? { ...open, text: text.slice(0, -1) } : { ...open, message: text.trimEnd() };
 }
