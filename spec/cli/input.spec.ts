@@ -11,6 +11,8 @@ const files = {
   'c.md': 'c',
   'test/a.ts': 'd',
   'test/__init__.py': '',
+  'test/Makefile': 'e',
+  'test/Rakefile': 'f',
   'x/p.png': png,
   'y/p.png': png,
 };
@@ -30,13 +32,28 @@ describe('attachments', () => {
     ['-a * "review them"', ['a.ts', 'b.ts', 'c.md', 'review them']],
     ['-a a.ts test this', ['a.ts', 'test this']],
     ['-a a.ts -- b.ts is gone', ['a.ts', 'b.ts is gone']],
-    ['-a test/* review', ['__init__.py', 'a.ts', 'review']],
+    ['-a test/[_a]* review them all', ['__init__.py', 'a.ts', 'review them all']],
+    ['-a a.ts .', ['a.ts', '.']],
     ['-a a.ts -a test/a.ts -a b.ts compare', ['a.ts', 'test/a.ts', 'b.ts', 'compare']],
     ['-a */p.png compare', ['x/p.png:', 'image', 'y/p.png:', 'image', 'compare']],
   ])('of %s are %j', async (args, expected) => {
     const server = await serve([reply('Hi')]);
     const { code } = await shell(server.url, `claude-rx -n ${args}`, { cwd: folder(files) });
     expect([code, names(server.requests[0])]).toEqual([0, expected]);
+  });
+
+  it.each([
+    ['-a a.ts Makefile explain', ['a.ts', 'Makefile explain'], oneLine('Makefile is taken as a word.*put -a')],
+    ['-a a.ts ../c.md is wrong', ['a.ts', '../c.md is wrong'], oneLine('c.md is taken as a word')],
+  ])('of %s, beside files with no extension, are %j', async (args, expected, stderr) => {
+    const server = await serve([reply('Hi')]);
+    const result = await shell(server.url, `claude-rx -n ${args}`, { cwd: `${folder(files)}/test` });
+    expect([result.stderr, names(server.requests[0])]).toEqual([stderr, expected]);
+  });
+
+  it('with no extension are wrong use before a word, with a command that attaches them all', async () => {
+    const result = await shell((await serve([])).url, 'claude-rx -n -a *file review', { cwd: `${folder(files)}/test` });
+    expect(result).toEqual({ code: 2, stdout: '', stderr: oneLine('-a Makefile Rakefile -- review') });
   });
 
   it('that could be words are wrong use, with a command that works', async () => {
@@ -55,6 +72,10 @@ describe('stdin', () => {
     [[], ['image']],
   ])('is attached if it is a picture, with the arguments %j', async (args, expected) =>
     expect(names(await run(args, { stdin: png }))).toEqual(expected),
+  );
+
+  it.each(['GIF89a or GIF87a?', '%PDF-1.4 means what?'])('is text if it is the sentence %j', async (stdin) =>
+    expect((await run([], { stdin })).body.messages[0].content).toBe(stdin),
   );
 
   it('keeps a text with a Latin-1 byte, and says so', async () => {
@@ -78,7 +99,7 @@ describe('stdin', () => {
 
 describe('flags', () => {
   it('send the betas of -H and of --beta', async () => {
-    const { headers } = await run(['-H', 'Anthropic-Beta: a', '--beta', 'b', '-H', 'anthropic-beta: c', 'Hi']);
+    const { headers } = await run(['-H', 'Anthropic-Beta: a', '--beta', 'b', '-H', 'anthropic-beta: c, b', 'Hi']);
     expect(headers['anthropic-beta']).toBe('a,c,b');
   });
 
@@ -90,6 +111,9 @@ describe('flags', () => {
   it.each([
     ['what does ls -l do', "'-l'.*quotes, or --"],
     ['--modle x Hi', 'Did you mean --model\\?'],
+    ['what does grep -c do', "'-c'.*quotes, or --"],
+    ['what does tar -x do', "'-x'.*quotes, or --"],
+    ['-a a.ts b.ts', 'all names are files to attach'],
     ['--cont Hi', 'Did you mean --continue\\?'],
     ['--api-key=secret Hi', "'--api-key'"],
     ['-m claude-haiku-4-5 --thinking --max-tokens 1000 Hi', '--max-tokens above 1024'],

@@ -39,6 +39,9 @@ async function parse(args: string[]): Promise<Flags> {
     throw (await import('./options/misuse.js')).explainMisuse(args, error);
   }
   const { values, positionals, tokens } = parsed;
+  if (!values.attach && (values.continue || values.extract) && positionals.length > 1) {
+    (await import('./options/misuse.js')).refuseFlagInSentence(tokens);
+  }
   if (!values.attach) return { ...values, words: positionals.join(' ') };
   const { attach, words } = (await import('./options/glob.js')).gatherAttachments(tokens);
   return { ...values, attach, words: words.join(' ') };

@@ -13,7 +13,7 @@ const BINARY = /[\0-\x06\x0e-\x19]/;
 /** The `attachments`, stdin and then the arguments. An image or a PDF on stdin is one more attachment. */
 export async function readPromptWith(attachments: readonly InputBlock[], flags: Flags): Promise<Prompt> {
   const piped = await readStdin(flags);
-  if (!mediaTypeOf(piped)) return toPrompt(attachments, joinText(piped, flags));
+  if (!isMedia(piped)) return toPrompt(attachments, joinText(piped, flags));
   const { toBlock } = await import('./attachments.js');
   return toPrompt([...attachments, toBlock(piped, 'stdin')], flags.words);
 }
@@ -29,10 +29,16 @@ export function toPrompt(attachments: readonly InputBlock[], text: string): Prom
   return text.trim() ? [...attachments, { type: 'text', text }] : attachments;
 }
 
-function joinText(piped: Buffer, { words }: Flags): string {
+/** A sentence can start as a file does, with "GIF89a" or "%PDF-", but no header goes on in printable characters. */
+function isMedia(piped: Buffer): boolean {
+  return mediaTypeOf(piped) !== undefined && !/^[ -~]{13}/.test(piped.toString('latin1', 0, 13));
+}
+
+function joinText(piped: Buffer, { words, attach = [] }: Flags): string {
   const prompt = [pipedText(piped), words].filter((part) => part.trim()).join('\n\n');
-  if (!prompt) throw wrongUse('The prompt is empty. Give it as an argument or on stdin: echo "Hello" | claude-rx');
-  return prompt;
+  if (prompt) return prompt;
+  if (attach.length > 1) throw wrongUse('The prompt is empty: all names are files to attach. Add one, after --.');
+  throw wrongUse('The prompt is empty. Give it as an argument or on stdin: echo "Hello" | claude-rx');
 }
 
 /** One stray byte must not refuse a whole diff, which the user cannot save in another encoding. */

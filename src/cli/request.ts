@@ -53,7 +53,7 @@ export function toOptions(flags: Flags): ChatOptions {
 export function toTransportOptions(flags: Flags): TransportOptions {
   const given = flags.header?.map((text) => pair(text, ':', '-H "Name: value"')) ?? [];
   const isBeta = ([name]: [string, string]): boolean => name.toLowerCase() === 'anthropic-beta';
-  const betas = [...given.filter(isBeta).map(([, value]) => value.trim()), ...(flags.beta ?? [])];
+  const betas = [...given.filter(isBeta).flatMap(([, value]) => value.split(',')), ...(flags.beta ?? [])];
   const headers = Object.fromEntries(given.filter((header) => !isBeta(header)));
   const apiKey = process.env.ANTHROPIC_API_KEY?.trim();
   const hasOwnCredential = Object.keys(headers).some((name) => /^(x-api-key|authorization)$/i.test(name));
@@ -66,7 +66,7 @@ export function toTransportOptions(flags: Flags): TransportOptions {
     apiKey,
     baseUrl: process.env.ANTHROPIC_BASE_URL,
     headers,
-    betas: [...new Set(betas)].filter(Boolean),
+    betas: [...new Set(betas.map((name) => name.trim()))].filter(Boolean),
     proxy: flags.proxy,
     idleTimeoutMs: seconds ? Math.ceil(Number(seconds) * 1000) : undefined,
   };

@@ -1,10 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
-import { extname } from 'node:path';
+import { dirname, extname } from 'node:path';
 import type { parseArgs } from 'node:util';
 import { wrongUse } from '../failure.js';
 import { note } from '../screen.js';
 
-type Token = NonNullable<ReturnType<typeof parseArgs>['tokens']>[number];
+/** One argument, as `parseArgs` sees it. */
+export type Token = NonNullable<ReturnType<typeof parseArgs>['tokens']>[number];
 
 /**
  * The shell turns `-a *.ts` into one value and further arguments. This tells those files from the words of the prompt.
@@ -22,8 +23,11 @@ export function gatherAttachments(tokens: readonly Token[]): { attach: string[];
     const prompt = following.slice(names.length);
     const verdict = judge(token.value!, names, prompt, tokens[at + 1 + following.length]?.kind === 'option-terminator');
     if (verdict === 'unclear') throw unclear(token.value!, names, prompt);
+    if (verdict === 'words' && names[0] && !isFolder(names[0])) {
+      note(`claude-rx: ${names[0]} is taken as a word of the prompt. To attach it, put -a before it.`);
+    }
     const more = verdict === 'files' ? names : [];
-    attach.push(more.length > 0 ? [token.value!, ...more].filter(isNoFolder) : [token.value!]);
+    attach.push(more.length > 0 ? withoutFolders([token.value!, ...more]) : [token.value!]);
     at += more.length;
   }
   return { attach: attach.flat(), words };
@@ -44,24 +48,33 @@ function judge(first: string, names: string[], prompt: string[], terminated: boo
   const last = names.at(-1);
   if (last === undefined) return 'words';
   const endIsMarked = prompt[0] === undefined ? terminated : /\s/.test(prompt[0]);
-  if (endIsMarked || (looksLikePath(last) && (prompt.length <= 1 || extname(last) === extname(first)))) return 'files';
-  // A prompt may well start with a word such as "test" that also names a folder.
-  return names.length === 1 && !looksLikePath(last) ? 'words' : 'unclear';
+  if (endIsMarked || isAlike(first, last) || (looksLikePath(last) && prompt.length <= 1)) return 'files';
+  // A prompt may well start with a word such as "test" that also names a folder, or with the name of another file.
+  const isPeer = looksLikePath(last) ? depthOf(last) === depthOf(first) : !isFolder(last) && !looksLikePath(first);
+  return names.length > 1 || isPeer ? 'unclear' : 'words';
+}
+
+/** Whether two files share what a pattern such as `src/*` or `*.ts` would have matched them by. */
+function isAlike(one: string, other: string): boolean {
+  const shareFolder = dirname(one) !== '.' && dirname(one) === dirname(other);
+  const shareExtension = extname(one) !== '' && extname(one) === extname(other);
+  return shareExtension || (shareFolder && !isFolder(other));
 }
 
 /** The advice leaves out the other flags, since a header or a proxy's URL may hold a credential. */
 function unclear(first: string, names: string[], prompt: string[]): Error {
-  const files = names.slice(0, names.findLastIndex(looksLikePath) + 1);
+  const files = names.slice(0, names.findLastIndex((name) => looksLikePath(name) || !isFolder(name)) + 1);
   const command = ['claude-rx', '-a', first, ...files, '--', ...names.slice(files.length), ...prompt].map(quote);
   return wrongUse(`Is ${names.at(-1)} a file or a part of the prompt? Put -- before the prompt: ${command.join(' ')}`);
 }
 
-const looksLikePath = (word: string): boolean => /[./\\]/.test(word);
+const looksLikePath = (word: string): boolean => /[./\\]/.test(word) && /[^./\\]/.test(word);
+const depthOf = (path: string): number => path.split(/[/\\]/).length;
+const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
-function isNoFolder(path: string): boolean {
-  const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
-  if (isFolder) note(`claude-rx: Left out the folder ${path}.`);
-  return !isFolder;
+function withoutFolders(paths: readonly string[]): string[] {
+  for (const folder of paths.filter(isFolder)) note(`claude-rx: Left out the folder ${folder}.`);
+  return paths.filter((path) => !isFolder(path));
 }
 
 const quote = (word: string): string => (/^[\w./=:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

@@ -1,7 +1,10 @@
 import { parseArgs } from 'node:util';
 import type { ClaudeError } from '../../node.js';
 import { causeOf, wrongUse } from '../failure.js';
+import type { Token } from './glob.js';
 import { allFlags, FLAGS } from './table.js';
+
+const QUOTE_IT = 'If it is part of the prompt, put the prompt in quotes, or -- before it.';
 
 /** The error for arguments that `parseArgs` refused, with the likely remedy. */
 export function explainMisuse(args: string[], thrown: unknown): ClaudeError {
@@ -12,11 +15,20 @@ export function explainMisuse(args: string[], thrown: unknown): ClaudeError {
   const typed = args[unknown.index]!.replace(/=.*/s, '');
   const guess = suggestFlag(typed);
   const inPrompt = /\s/.test(typed) || tokens.some(({ kind, index }) => kind === 'positional' && index < unknown.index);
-  const asPrompt = /\s/.test(typed)
-    ? 'Put -- before such a prompt.'
-    : 'If it is part of the prompt, put the prompt in quotes, or -- before it.';
+  const asPrompt = /\s/.test(typed) ? 'Put -- before such a prompt.' : QUOTE_IT;
   const advice = [guess, (inPrompt || !guess) && asPrompt, !inPrompt && !guess && 'See claude-rx --help.'];
   return wrongUse([`Unknown option '${typed}'.`, ...advice].filter(Boolean).join(' '));
+}
+
+/** Throws for `what does grep -c do`, which would lose a word and send the rest into another conversation. */
+export function refuseFlagInSentence(tokens: readonly Token[]): void {
+  const isWord = (token?: Token): boolean => token?.kind === 'positional' && !/\s/.test(token.value);
+  for (const [at, token] of tokens.entries()) {
+    const isInSentence = isWord(tokens[at - 1]) && isWord(tokens[at + 1]);
+    if (isInSentence && token.kind === 'option' && ['-c', '-x'].includes(token.rawName)) {
+      throw wrongUse(`'${token.rawName}' stands between two words. ${QUOTE_IT} If it is a flag, put it first.`);
+    }
+  }
 }
 
 /** A question that names the flag nearest to `typed`, if one is near. */
