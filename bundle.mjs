@@ -41,13 +41,6 @@ const standIns = {
   },
 };
 
-/** V8 parses a function twice, to skip it and then to run it, unless brackets say that it is about to run. */
-function compileModulesAtOnce(bundle) {
-  const wrapper = /^(var \w+ = __commonJS\(\{\n {2}"[^"]+")(\(.*?\n {2}\})(?=\n\}\);)/gms;
-  const forProxies = /proxy|pool|agent|queue|api-connect|abort-signal/;
-  return bundle.replace(wrapper, (whole, head, body) => (forProxies.test(head) ? whole : `${head}: (function${body})`));
-}
-
 const OPTIONS = { bundle: true, write: false, platform: 'node', target: 'node20', format: 'cjs' };
 
 /** esbuild's result for `entry`, with `more` options. */
@@ -66,7 +59,7 @@ function compile(entry, { plugins = [], ...more } = {}) {
 
 async function minify(text) {
   const options = { minify: true, target: 'node20', format: 'cjs', legalComments: 'none' };
-  return (await transform(compileModulesAtOnce(text), options)).code;
+  return (await transform(text, options)).code;
 }
 
 /** The CommonJS text of `entry` and all that it imports. Run it from the root of the repository. */

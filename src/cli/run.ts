@@ -6,7 +6,7 @@ import { EXIT } from './failure.js';
 import type { Flags } from './flags.js';
 import { readPromptWith } from './prompt.js';
 import { readSchema, toOptions, toRequest, toTransportOptions } from './request.js';
-import { print } from './screen.js';
+import { isTerminal, print } from './screen.js';
 import { chooseTools } from './tools.js';
 import { compileLightly } from './tuning.js';
 
@@ -29,7 +29,7 @@ async function converse(flags: Flags): Promise<number> {
   const interactive = !flags.words && !flags['no-stdin'] && !onlyLooks && process.stdin.isTTY;
   const prompt = interactive ? undefined : await readPromptWith(attachments, flags);
   // Opened after stdin has ended, so that two runs in one pipeline can share a history.
-  const mayKeep = flags.history || flags.continue || process.stdout.isTTY;
+  const mayKeep = flags.history || flags.continue || isTerminal('stdout');
   const shelf = mayKeep ? await (await import('./history/shelf.js')).openShelf(flags, onlyLooks) : undefined;
   const schema = await readSchema(flags);
   const request = await toRequest(flags, shelf?.saved, schema);

@@ -1,6 +1,8 @@
 // The one writer of stdout and stderr, which share a cursor when both are the terminal.
 import { fstatSync, writeFileSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { interval, Subscription } from 'rxjs';
+import { causeOf, EXIT } from './failure.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 /** Moves to the start of the cursor's line, and empties it. */
@@ -10,9 +12,15 @@ export const ERASE_LINE = '\r\x1b[K';
 let midLine: NodeJS.WriteStream | undefined;
 /** The spinner or the status line. Unsubscribing erases it. */
 let transient: Subscription | undefined;
+let openStdout: typeof process.stdout | undefined;
 let stdoutIsFile: boolean | undefined;
 let unfinishedWrites = 0;
 let whenDrained: (() => void) | undefined;
+
+/** Asks without opening the stream, which would delay the first request by a millisecond or two. */
+export function isTerminal(stream: 'stdout' | 'stderr'): boolean {
+  return isatty(stream === 'stdout' ? 1 : 2);
+}
 
 /** Spells out what a terminal would act on or reorder. Each character stands alone, so no split can hide one. */
 export function harmless(text: string): string {
@@ -23,14 +31,14 @@ export function harmless(text: string): string {
 
 /** Writes to stdout: byte for byte into a pipe or a file, harmless on a terminal. */
 export function print(text: string): void {
-  stdoutIsFile ??= fstatSync(process.stdout.fd).isFile();
+  stdoutIsFile ??= fstatSync(stdout().fd).isFile();
   if (stdoutIsFile) appendWhole(text);
-  else write(process.stdout, process.stdout.isTTY ? harmless(text) : text);
+  else write(stdout(), stdout().isTTY ? harmless(text) : text);
 }
 
 /** Writes to stdout a text that was made harmless and then given styles. */
 export function printStyled(text: string): void {
-  write(process.stdout, text);
+  write(stdout(), text);
 }
 
 /** Writes running text to stderr. */
@@ -92,14 +100,14 @@ function erase(): void {
 
 function write(stream: NodeJS.WriteStream, text: string): void {
   transient?.unsubscribe();
-  if (stream.isTTY || stream !== process.stdout) {
+  if (stream.isTTY || stream !== openStdout) {
     if (midLine !== stream) endLine();
     midLine = text.endsWith('\n') ? undefined : stream;
   }
   unfinishedWrites++;
   stream.write(text, (error) => {
     // Bun reports the failure only after this callback, when the process may have left with the code for success.
-    if (error && stream === process.stdout) stream.emit('error', error);
+    if (error && stream === openStdout) failToWrite(error);
     finishWrite();
   });
 }
@@ -113,8 +121,20 @@ function finishWrite(): void {
 function appendWhole(text: string): void {
   transient?.unsubscribe();
   try {
-    writeFileSync(process.stdout.fd, Buffer.from(text));
+    writeFileSync(stdout().fd, Buffer.from(text));
   } catch (error) {
-    process.stdout.emit('error', error);
+    failToWrite(error as Error);
   }
+}
+
+function stdout(): typeof process.stdout {
+  openStdout ??= process.stdout.on('error', failToWrite);
+  return openStdout;
+}
+
+function failToWrite(error: NodeJS.ErrnoException): void {
+  // A reader such as `head` that has seen enough is no failure.
+  if (error.code === 'EPIPE') process.exit(EXIT.complete);
+  note(`claude-rx: Cannot write the answer: ${causeOf(error)}.`);
+  process.exit(EXIT.failed);
 }

@@ -1,5 +1,5 @@
 import { ClaudeError } from '../protocol/errors.js';
-import { causeOf, EXIT, outcomeOf } from './failure.js';
+import { causeOf, outcomeOf } from './failure.js';
 import { drained, note, print } from './screen.js';
 
 let leaving = false;
@@ -9,7 +9,6 @@ export function supervise(work: () => Promise<number>, json = false): void {
   const fail = (thrown: unknown): void => {
     if (!leaving) leave(report(thrown, json));
   };
-  process.stdout.on('error', failToWrite);
   process.on('uncaughtException', fail);
   process.on('beforeExit', () => fail(new Error('A tool never answered, and nothing is left to wait for.')));
   work().then(leave, fail);
@@ -29,11 +28,4 @@ export function report(thrown: unknown, json = false): number {
 function leave(code: number): void {
   leaving = true;
   void drained().then(() => process.exit(code));
-}
-
-function failToWrite(error: NodeJS.ErrnoException): void {
-  // A reader such as `head` that has seen enough is no failure.
-  if (error.code === 'EPIPE') process.exit(EXIT.complete);
-  note(`claude-rx: Cannot write the answer: ${causeOf(error)}.`);
-  process.exit(EXIT.failed);
 }

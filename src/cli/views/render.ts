@@ -3,7 +3,7 @@ import { ofType } from '../../conversation/operators.js';
 import type { ContentBlock } from '../../node.js';
 import { isObject, isString } from '../../protocol/json.js';
 import type { Flags } from '../flags.js';
-import { aside, clip, endLine, note, print } from '../screen.js';
+import { aside, clip, endLine, isTerminal, note, print } from '../screen.js';
 import { warmUpClock } from '../tuning.js';
 import { answerPieces, passages, type View } from './view.js';
 
@@ -13,7 +13,7 @@ export async function chooseViews(flags: Flags): Promise<View[]> {
     flags.json ? json : !flags.schema && !flags.extract && (await chooseAnswer(flags)),
     flags.thinking && thinking,
     mends,
-    process.stderr.isTTY && (await import('./activity.js')).activity,
+    isTerminal('stderr') && (await import('./activity.js')).activity,
     !flags.json && sources,
     flags.usage && (await import('./usage.js')).usage,
     !flags['no-tools'] && warmUpClock,
@@ -22,7 +22,7 @@ export async function chooseViews(flags: Flags): Promise<View[]> {
 }
 
 async function chooseAnswer(flags: Flags): Promise<View> {
-  const styled = process.stdout.isTTY && !flags['no-markdown'] && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  const styled = isTerminal('stdout') && !flags['no-markdown'] && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return styled ? (await import('./markdown.js')).styledAnswer : answer;
 }
 
