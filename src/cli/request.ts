@@ -74,7 +74,7 @@ export function toTransportOptions(flags: Flags): TransportOptions {
 
 /** A gateway may take a schema that has no form for the API, such as one for any object, so the server decides. */
 async function toFormat(schema: JsonSchema): Promise<object> {
-  const { outputFormat } = await import('../conversation/answer.js');
+  const { outputFormat } = await import('../conversation/output.js');
   try {
     return outputFormat(schema);
   } catch (thrown) {

@@ -20,8 +20,9 @@ import type { History } from '../state/history.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
 import type { Transport } from '../transport/options.js';
-import { run, type ChatRequest, type ConverseOptions } from './converse.js';
+import { run, type ConverseOptions } from './converse.js';
 import { fail, type Step } from './step.js';
+import type { ChatRequest } from './turn-request.js';
 
 /** What the user says: text, or content blocks. */
 export type Prompt = string | readonly InputBlock[];

@@ -1,10 +1,10 @@
-import { apiFacts, ClaudeError, limitError } from '../protocol/errors.js';
+import { apiFacts } from '../protocol/api-facts.js';
+import { ClaudeError, limitError } from '../protocol/errors.js';
 import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
-import { entry, nestsOver } from '../protocol/json.js';
-import type { ContentBlock } from '../protocol/messages.js';
 import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
+import { hasDeepInput } from './input-depth.js';
 
 /** The API's error types that the same request would meet again. */
 const LASTING = /^(invalid_request|authentication|billing|permission|not_found|request_too)/;
@@ -17,8 +17,9 @@ export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInpu
     throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
   }
   if (!hasShape(event) || !hasPlace(event, draft)) throw malformed(event);
-  if (hasDeepInput(event, draft, maxInputDepth))
+  if (hasDeepInput(event, draft, maxInputDepth)) {
     throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
+  }
   if (isTooDeep(event)) throw malformed(event);
   if (event.type === 'message_stop') checkWhole(draft, true);
 }
@@ -35,50 +36,11 @@ export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
   return draft;
 }
 
-function hasPlace(event: ClaudeEvent, draft: Draft | undefined): unknown {
-  switch (event.type) {
-    case 'message_start':
-      // Some gateways send it twice.
-      return !draft || (draft.message.content.length === 0 && draft.message.id === event.message.id);
-    case 'content_block_delta':
-      return draft && entry(draft.open, event.index);
-    case 'content_block_start':
-    case 'message_delta':
-    case 'message_stop':
-      return draft;
-    default:
-      return true;
-  }
-}
-
-/** Whether an input that `event` brings whole, or that it closes, nests over `limit`. */
-function hasDeepInput(event: ClaudeEvent, draft: Draft | undefined, limit: number): boolean {
-  const isDeep = (block?: ContentBlock): boolean => nestsOver(block?.input, limit);
-  const closesDeep = (open?: { json: string }): boolean => textDepth(open?.json) > limit;
-  switch (event.type) {
-    case 'message_start':
-      return event.message.content?.some(isDeep);
-    case 'content_block_start':
-      return isDeep(event.content_block) || closesDeep(draft?.open[event.index]);
-    case 'content_block_stop':
-      return closesDeep(draft?.open[event.index]);
-    case 'message_stop':
-      return Object.values(draft?.open ?? {}).some(closesDeep);
-    default:
-      return false;
-  }
-}
-
-/** Measured in the text, because parsing very deep JSON takes far more memory than its size. */
-function textDepth(json = ''): number {
-  let deepest = 0;
-  for (let at = 0, depth = 0, quoted = false; at < json.length; at++) {
-    const char = json[at];
-    if (char === '\\') at++;
-    else if (char === '"') quoted = !quoted;
-    else if (quoted) continue;
-    else if (char === '{' || char === '[') deepest = Math.max(deepest, ++depth);
-    else if (char === '}' || char === ']') depth--;
-  }
-  return deepest;
+function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {
+  if (!draft) return !/^(content_block_(start|delta)|message_(delta|stop))$/.test(event.type);
+  if (event.type === 'content_block_delta') return Object.hasOwn(draft.open, event.index);
+  // Some gateways send it twice.
+  if (event.type === 'message_start')
+    return draft.message.content.length === 0 && draft.message.id === event.message.id;
+  return true;
 }

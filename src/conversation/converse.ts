@@ -1,21 +1,8 @@
-import {
-  defaultIfEmpty,
-  defer,
-  EMPTY,
-  map,
-  of,
-  take,
-  type Observable,
-  type ObservableInput,
-  type Subscribable,
-} from 'rxjs';
-import { valuesOf } from '../flow/values-of.js';
+import { defer, EMPTY, of, type Observable, type ObservableInput, type Subscribable } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import { isObject } from '../protocol/json.js';
-import type { GivenTurn, MessageRequest, Turn } from '../protocol/messages.js';
+import type { GivenTurn, MessageRequest } from '../protocol/messages.js';
 import { answersCalls } from '../state/history.js';
-import type { Copy } from '../state/mends.js';
 import { reopen, withResults } from '../state/run-end.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
@@ -26,9 +13,7 @@ import { nextTrial, type Trial } from './ladder.js';
 import { loop, toEvents, type Plan } from './loop.js';
 import { mendAfter } from './mending.js';
 import { done, type Position, type Step, type StreamOptions } from './step.js';
-
-/** A request whose `messages`, if it has any, are the history to continue. */
-export type ChatRequest<Entry = Turn> = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest<Entry>>;
+import { continuing, prepared, unforced, type ChatRequest } from './turn-request.js';
 
 /** How a conversation is run. */
 export interface ConverseOptions extends StreamOptions, ToolOptions {
@@ -104,7 +89,7 @@ export function run(
     },
     request: ({ state, turn }, copy) => {
       const fields = turn === 1 && mayForce ? declared : unforced(declared);
-      return firstRequest(() => prepare(continuing(fields, state, copy), { turn }));
+      return prepared(() => prepare(continuing(fields, state, copy), { turn }));
     },
     ...(mend && { mend: { before: mendBefore, after: mendAfter } }),
     answer,
@@ -130,29 +115,4 @@ function isWaiting(state: State): boolean {
 
 function nextTurn({ turn, state }: Position): ClaudeEvent {
   return { type: 'turn_start', turn: turn + 1, ...(turn === 0 && { messages: withResults(state) }) };
-}
-
-function firstRequest(prepare: () => unknown): Observable<MessageRequest> {
-  return valuesOf(prepare).pipe(
-    take(1),
-    defaultIfEmpty(undefined),
-    map((request) => {
-      if (isObject(request)) return request as MessageRequest;
-      throw new ClaudeError('config', 'prepare must answer with the request to send');
-    }),
-  );
-}
-
-/** `request` with the history and the container of `state`, or of a mended copy. */
-function continuing(request: ChatRequest, state: State, copy?: Copy): MessageRequest {
-  const id = copy?.dropsContainer ? undefined : state.container;
-  const container = isObject(request.container) ? { ...request.container, id } : id;
-  return { ...request, messages: (copy ?? state).messages, ...((id || copy?.dropsContainer) && { container }) };
-}
-
-/** `request` with no forced call, which would otherwise be made again in every turn. */
-function unforced(request: ChatRequest): ChatRequest {
-  const { name, ...choice } = isObject(request.tool_choice) ? (request.tool_choice as Record<string, unknown>) : {};
-  const isForced = choice.type === 'tool' || choice.type === 'any';
-  return isForced ? { ...request, tool_choice: { ...choice, type: 'auto' } } : request;
 }

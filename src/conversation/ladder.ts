@@ -13,10 +13,10 @@ import {
   thinking,
   unansweredPrompts,
   unfinishedPrompts,
-  type Copy,
   type Mend,
   type Scope,
 } from '../state/mends.js';
+import type { Copy } from '../state/rewrite.js';
 
 /** A request that the API refused: with an error, or with the stop reason `refusal`. */
 export type Refusal = { readonly error: ErrorJson; readonly request: MessageRequest } | 'refusal';
@@ -60,8 +60,8 @@ export function nextTrial(messages: History, refusal: Refusal, last?: Trial): Tr
   for (const [at, { base, rung, objection }] of candidates.entries()) {
     const copy = rung.reduce((next, mend) => mend(next), base);
     const key = copy.changes.join();
-    if (key && !tried.includes(key))
-      return { copy, objection, untried: candidates.slice(at + 1), tried: [...tried, key] };
+    if (!key || tried.includes(key)) continue;
+    return { copy, objection, untried: candidates.slice(at + 1), tried: [...tried, key] };
   }
   return undefined;
 }
@@ -102,7 +102,7 @@ function afterError({ error, request }: Exclude<Refusal, string>, last?: Trial):
 function mayBlameHistory({ status, type, code, message }: ErrorJson, request: MessageRequest): boolean {
   const isRefusal = status ? [400, 413, 422].includes(status) : /^(invalid_request|request_too)/.test(`${type}`);
   const [, field = ''] = /^(\w+)[\w.]*:/.exec(message) ?? [];
-  const blamesOtherField = field in request && !/messages|container|thinking/.test(field);
+  const blamesOtherField = Object.hasOwn(request, field) && !/messages|container|thinking/.test(field);
   return isRefusal && !blamesOtherField && !/billing|spend|budget|quota/.test(`${type} ${code}`);
 }
 

@@ -22,7 +22,7 @@ import { inOrder } from '../flow/in-order.js';
 import { unfold } from '../flow/unfold.js';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { MessageRequest } from '../protocol/messages.js';
-import type { Copy } from '../state/mends.js';
+import type { Copy } from '../state/rewrite.js';
 import type { Transport } from '../transport/options.js';
 import type { Trial } from './ladder.js';
 import { onceAccepted, toReport } from './mending.js';
@@ -82,12 +82,12 @@ export function loop(
     );
 
   const conclude = (from: Position, end: Step): Observable<Step> => {
-    const copy = plan.mend?.after(end, from);
+    const mended = plan.mend?.after(end, from);
     // A copy starts from where the failed request did, so one that fails too leaves no trace.
-    if (end.event.type === 'error') return copy ? takeTurn(from, copy) : of(toReport(end));
-    if (!copy) return runTools(end);
+    if (end.event.type === 'error') return mended ? takeTurn(from, mended) : of(toReport(end));
+    if (!mended) return runTools(end);
     const again = record(end, { type: 'turn_start', turn: end.turn });
-    return takeTurn(again, copy).pipe(startWith(end, again));
+    return takeTurn(again, mended).pipe(startWith(end, again));
   };
 
   const takeTurn = (last: Position, sending: Sending): Observable<Step> =>

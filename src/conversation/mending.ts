@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { stage } from '../flow/stage.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import type { Copy } from '../state/mends.js';
+import type { Copy } from '../state/rewrite.js';
 import { nextTrial } from './ladder.js';
 import type { Position, Sending, Step } from './step.js';
 import type { Arrival } from './until-whole.js';
@@ -46,8 +46,9 @@ export function onceAccepted({ changes, ...copy }: Copy): MonoTypeOperatorFuncti
 }
 
 /** The event has not been checked yet, so any of its fields may be missing. */
-function showsAcceptance(event: Arrival | ClaudeEvent): unknown {
-  if (event.type === 'message_start') return event.message?.content?.length && event.message.stop_reason !== 'refusal';
+function showsAcceptance(event: Arrival | ClaudeEvent): boolean {
+  if (event.type === 'message_start')
+    return event.message?.content?.length > 0 && event.message.stop_reason !== 'refusal';
   if (event.type === 'message_delta') return (event.delta?.stop_reason ?? 'refusal') !== 'refusal';
   return event.type === 'content_block_start';
 }

@@ -29,8 +29,9 @@ export function text(): OperatorFunction<ClaudeEvent, string> {
     const next = (event: ClaudeEvent): void => {
       if (event.type === 'message_start') half = '';
       const piece = half + textOf(event);
-      half = endsInHighSurrogate(piece) ? piece.slice(-1) : '';
-      if (piece.length > half.length) output.next(piece.slice(0, piece.length - half.length));
+      const whole = endsInHighSurrogate(piece) ? piece.slice(0, -1) : piece;
+      half = piece.slice(whole.length);
+      if (whole) output.next(whole);
     };
     return { next };
   });

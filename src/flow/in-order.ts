@@ -9,7 +9,10 @@ function taskQueue(): (task: () => void) => void {
   const waiting: (() => void)[] = [];
   let running = false;
   return (task) => {
-    if (running) return void waiting.push(task);
+    if (running) {
+      waiting.push(task);
+      return;
+    }
     running = true;
     try {
       task();
@@ -38,7 +41,11 @@ export function queueMap<In, Out>(project: (value: In) => Observable<Out>, concu
     defer(() => {
       const enqueue = taskQueue();
       const start = (value: In): Observable<Out> =>
-        new Observable((subscriber) => enqueue(() => subscriber.closed || project(value).subscribe(subscriber)));
+        new Observable((subscriber) => {
+          enqueue(() => {
+            if (!subscriber.closed) project(value).subscribe(subscriber);
+          });
+        });
       return source$.pipe(mergeMap(start, concurrency));
     });
 }

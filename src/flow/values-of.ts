@@ -1,4 +1,4 @@
-import { defer, from, isObservable, of, switchMap, type Observable } from 'rxjs';
+import { defer, first, from, isObservable, of, switchMap, type Observable } from 'rxjs';
 import { isObject } from '../protocol/json.js';
 import { stage } from './stage.js';
 
@@ -16,4 +16,9 @@ export function valuesOf(produce: () => unknown): Observable<unknown> {
     if (typeof value.then !== 'function') return of(value);
     return from(value as unknown as PromiseLike<unknown>).pipe(switchMap((resolved) => valuesOf(() => resolved)));
   });
+}
+
+/** The first of those values, or `undefined` if there is none. */
+export function firstValueOf(produce: () => unknown): Observable<unknown> {
+  return valuesOf(produce).pipe(first(null, undefined));
 }

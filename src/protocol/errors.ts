@@ -1,4 +1,4 @@
-import { asText, fieldsOf, isObject, isString, known, tryParse } from './json.js';
+import { asText, isObject, known } from './json.js';
 import type { Message } from './messages.js';
 
 /** What went wrong. `unknown` is an exception of other code that `errorsAsEvents` caught. */
@@ -70,34 +70,6 @@ export function toClaudeError(thrown: unknown): ClaudeError {
 /** The error for `what` having passed the limit that `option` sets. */
 export function limitError(what: string, option: string, limit: number, facts?: Facts): ClaudeError {
   return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`, facts);
-}
-
-/** What a server can say of a failure in JSON. */
-export type ApiFacts = Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>>;
-
-/** What the `{ error }` of a response body or of an event says, led by the cause that a gateway has wrapped in it. */
-export function apiFacts(body: unknown): ApiFacts {
-  const outer = ownFacts(body);
-  const { raw } = fieldsOf(fieldsOf(fieldsOf(body).error).metadata);
-  const inner = ownFacts(isString(raw) ? tryParse(raw) : raw);
-  const cause = inner.message ?? asText(raw);
-  if (!cause) return outer;
-  const message = outer.message ? `${cause} (${outer.message})` : cause;
-  return { ...outer, ...known(inner), message };
-}
-
-/** What `{ error }` itself says. Gateways and relays also send a bare string, or `{ message }`. */
-export function ownFacts(body: unknown): ApiFacts {
-  const { error = body, request_id } = fieldsOf(body);
-  const { message = error, type, details } = fieldsOf(error);
-  const { error_code, paths } = fieldsOf(details);
-  return {
-    message: asText(message),
-    type: asText(type),
-    code: asText(error_code),
-    paths: Array.isArray(paths) ? paths.filter(isString) : undefined,
-    requestId: asText(request_id),
-  };
 }
 
 /** Why something was thrown, whatever it is. May be empty. */

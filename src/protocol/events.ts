@@ -91,7 +91,7 @@ export function textOf(event: ClaudeEvent): string {
     case 'content_block_start':
       return blockText(event.content_block);
     case 'message_start':
-      return event.message.content?.map(blockText).join('') ?? '';
+      return messageText(event.message);
     default:
       return '';
   }
@@ -100,4 +100,9 @@ export function textOf(event: ClaudeEvent): string {
 /** The text of a text block, and nothing for any other. */
 export function blockText(block: ContentBlock): string {
   return (block.type === 'text' && block.text) || '';
+}
+
+/** The text of all text blocks of a message. */
+export function messageText({ content }: Message): string {
+  return content?.map(blockText).join('') ?? '';
 }

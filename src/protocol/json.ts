@@ -45,5 +45,8 @@ export function entry<Value>(table: Readonly<Record<string, Value>>, key: string
 /** Whether `value` has more than `limit` levels of objects and arrays. It looks no deeper than that. */
 export function nestsOver(value: unknown, limit: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return limit < 1 || Object.values(value).some((member) => nestsOver(member, limit - 1));
+  if (limit < 1) return true;
+  // Each text delta passes here, and `Object.values` would cost it two arrays.
+  for (const key in value) if (nestsOver((value as Record<string, unknown>)[key], limit - 1)) return true;
+  return false;
 }

@@ -1,7 +1,7 @@
 import { ClaudeError } from './errors.js';
 import type { ClaudeEvent } from './events.js';
 import { fieldsOf, isObject, isString, nestsOver } from './json.js';
-import { byType, fits, listOf, nullable, tableOf, type Test } from './shape.js';
+import { byType, fits, listOf, nullable, type Test } from './shape.js';
 
 /** `JSON.stringify` overflows the stack at a few thousand levels. */
 const MAX_DEPTH = 1000;
@@ -13,11 +13,11 @@ const index: Test = (value) => Object(value) !== value;
 const blockFields = byType({ text: { text }, tool_use: { id: isString, name: isString } });
 
 /** Whether a value is a block with the fields that a history is read by. */
-export const isBlock: Test = (value) => fits({ type: isString }, value) && blockFields(value);
+export const isBlock: Test = (value) => isString(fieldsOf(value).type) && blockFields(value);
 
 /** The content of a turn or of a result. Only the API has to understand its blocks in full. */
 function content(block: Test): Test {
-  return (value) => text(value) || fits(listOf(block), value);
+  return (value) => text(value) || listOf(block)(value);
 }
 
 // No result holds another, so no input can make these tests recurse.
@@ -56,7 +56,7 @@ export const hasShape = byType({
   turn_start: { messages: nullable(isHistory), prompt: nullable(turn) },
   retry: { error: { message: text } },
   mend: { messages: isHistory },
-  turn_end: { message: { ...messageFields, content: listOf(block) }, invalidInputs: nullable(tableOf(isString)) },
+  turn_end: { message: { ...messageFields, content: listOf(block) } },
   tool_approval: { id: isString },
   tool_start: { id: isString },
   tool_progress: { id: isString },

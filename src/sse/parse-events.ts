@@ -1,7 +1,7 @@
 import type { OperatorFunction } from 'rxjs';
 import { ClaudeError, limitError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
-import { isObject, tryParse } from '../protocol/json.js';
+import { isObject, isString, tryParse } from '../protocol/json.js';
 import { MAX_EVENT_SIZE } from './lines.js';
 import { stage } from '../flow/stage.js';
 
@@ -40,7 +40,7 @@ function field(name: string, line: string): string | undefined {
 function toEvent(name: string, data: string): object | undefined {
   const json = tryParse(data);
   if (isObject(json)) {
-    return typeof json.type === 'string' ? json : { ...json, type: json.error ? 'error' : name || 'message' };
+    return isString(json.type) ? json : { ...json, type: json.error ? 'error' : name || 'message' };
   }
   if (/^\s*(\[DONE\]\s*)?$/.test(data)) return undefined;
   if (name === 'error') return { type: name, error: { message: data } };

@@ -88,9 +88,10 @@ function growBlock(draft: Draft, { index, delta }: EventOf<'content_block_delta'
 function applyDelta(block: ContentBlock, delta: Delta, put: Put): ContentBlock {
   if (block.type === 'text') {
     if (delta.type === 'text_delta') return put(block, 'text', (block.text ?? '') + (delta.text ?? ''));
-    const citations = block.citations ?? [];
-    if (delta.type === 'citations_delta' && delta.citation)
+    if (delta.type === 'citations_delta' && delta.citation) {
+      const citations = block.citations ?? [];
       return put(block, 'citations', put(citations, citations.length, delta.citation));
+    }
   } else if (block.type === 'thinking') {
     if (delta.type === 'thinking_delta') return put(block, 'thinking', (block.thinking ?? '') + (delta.thinking ?? ''));
     if (delta.type === 'signature_delta') return put(block, 'signature', delta.signature);

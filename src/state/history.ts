@@ -1,4 +1,4 @@
-import { blockText } from '../protocol/events.js';
+import { blockText, messageText } from '../protocol/events.js';
 import { isObject } from '../protocol/json.js';
 import type { ContentBlock, Message, ToolResultBlock, ToolUseBlock, Turn } from '../protocol/messages.js';
 
@@ -50,7 +50,7 @@ export function echo({ content, stop_reason }: Message): Turn<ContentBlock> | un
 
 /** The turn that stands for an interrupted reply: its plain text, the one part that is valid wherever it was cut. */
 export function echoInterrupted(message: Message): Turn<ContentBlock> | undefined {
-  return echo({ ...message, content: [{ type: 'text', text: message.content.map(blockText).join('') }] });
+  return echo({ ...message, content: [{ type: 'text', text: messageText(message) }] });
 }
 
 /**

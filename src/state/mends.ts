@@ -1,24 +1,14 @@
 import { blockText } from '../protocol/events.js';
-import { isObject, isString } from '../protocol/json.js';
+import { fieldsOf, isString } from '../protocol/json.js';
 import type { ContentBlock } from '../protocol/messages.js';
-import { blocksOf, clientCalls, hasSubstance, type History } from './history.js';
-
-/** A history with the changes that led to it. */
-export interface Copy {
-  readonly messages: History;
-  readonly dropsContainer?: true;
-  readonly changes: readonly (readonly [what: string, where?: string])[];
-}
+import { blocksOf, clientCalls, type History } from './history.js';
+import { lastUserTurn, rewrite, withoutThinking, type Change, type Copy, type Edit } from './rewrite.js';
 
 /** One kind of change. With nothing to change, it adds nothing to `changes`. */
 export type Mend = (copy: Copy) => Copy;
 
 /** Picks blocks. `isNew` holds for those that no reply follows, which the API has never accepted. */
 export type Scope = (block: ContentBlock, isNew: boolean) => boolean;
-
-/** What to tell the user, and the block that takes the place of the old one, if any does. */
-type Change = readonly [what: string, replacement?: ContentBlock];
-type Edit = (block: ContentBlock, at: number) => Change | false;
 
 /** What the model reads in the place of what it does not get. */
 const GAP = '[Left out, because the API refused the request with it.]';
@@ -38,7 +28,9 @@ export const labels: Mend = (copy) => {
   return rewrite(copy, (block, at) => {
     if (block.type === 'tool_use') {
       // Some providers use one id in every turn.
-      const id = VALID_NAME.test(block.id) && !ids.has(block.id) ? block.id : `toolu_${at}_${++count}`;
+      const keepsId = VALID_NAME.test(block.id) && !ids.has(block.id);
+      if (!keepsId) count++;
+      const id = keepsId ? block.id : `toolu_${at}_${count}`;
       const name = block.name.slice(0, 128).replace(/[^\w-]|^$/g, '_');
       ids.set(block.id, id);
       return (id !== block.id || name !== block.name) && ['renamed a call', { ...block, id, name }];
@@ -52,7 +44,7 @@ export const labels: Mend = (copy) => {
 };
 
 function relabel(image: ContentBlock): Change | false {
-  const source = isObject(image.source) ? image.source : {};
+  const source = fieldsOf(image.source);
   const { data } = source;
   const [format] = Object.entries(BASE64_STARTS).find(([, start]) => isString(data) && data.startsWith(start)) ?? [];
   const media_type = `image/${format}`;
@@ -61,7 +53,7 @@ function relabel(image: ContentBlock): Change | false {
 }
 
 /** Leaves out thinking. */
-export const thinking = within((block) => isThinking(block) && ['left out thinking']);
+export const thinking = within(withoutThinking);
 
 /** Leaves out images and documents. */
 export const media = within(
@@ -113,8 +105,8 @@ function withoutPrompts(copy: Copy, after: number): Copy {
   const { messages } = copy;
   const answered = lastReply(messages);
   const edit: Edit = (block, at) => {
-    if (at <= after || messages[at]!.role !== 'user' || block.type === 'tool_result' || block.text === GAP)
-      return false;
+    const isPrompt = messages[at]!.role === 'user' && block.type !== 'tool_result' && block.text !== GAP;
+    if (at <= after || !isPrompt) return false;
     const words = blockText(block);
     const quote = JSON.stringify(words.length > 60 ? `${words.slice(0, 60)}…` : words);
     // A reply needs a turn before it.
@@ -130,41 +122,6 @@ function within(edit: (block: ContentBlock) => Change | false): (scope: Scope) =
     return rewrite(copy, (block, at) => scope(block, at > answered) && edit(block));
   };
 }
-
-/** Makes `edit` to each block but those of the newest prompt. What it leaves alone keeps its identity. */
-function rewrite(copy: Copy, edit: Edit, entersResults = true): Copy {
-  const changes = [...copy.changes];
-  const newest = lastUserTurn(copy.messages);
-
-  const visit = (blocks: readonly ContentBlock[], at: number, path: string): ContentBlock[] =>
-    blocks.flatMap((block, position) => {
-      if (path === `${newest}` && block.type !== 'tool_result') return block;
-      // A signature covers everything before it.
-      const isVoid = changes.length > copy.changes.length && isThinking(block) && (block.signature || block.data);
-      const [what, edited] = isVoid ? ['left out thinking'] : edit(block, at) || [undefined, block];
-      if (what) changes.push([what, `${path}.${position}`]);
-      if (!entersResults || edited?.type !== 'tool_result' || !Array.isArray(edited.content)) return edited ?? [];
-      const before = changes.length;
-      const content = visit(edited.content, at, `${path}.${position}`);
-      return changes.length > before ? { ...edited, content } : edited;
-    });
-
-  const messages = copy.messages.flatMap((turn, at) => {
-    const before = changes.length;
-    const content = visit(
-      isString(turn.content) ? [{ type: 'text', text: turn.content }] : blocksOf(turn),
-      at,
-      `${at}`,
-    );
-    if (changes.length === before) return turn;
-    return hasSubstance(content) ? { ...turn, content } : [];
-  });
-  return { ...copy, messages, changes };
-}
-
-const isThinking = ({ type }: ContentBlock): boolean => type.endsWith('thinking');
-
-const lastUserTurn = (history: History): number => history.findLastIndex(({ role }) => role === 'user');
 
 /** The last reply before the newest prompt or results. One after them is a prefill or a paused turn. */
 const lastReply = (history: History): number =>

@@ -8,8 +8,9 @@ export const copyOnWrite: Put = (container, key, value) =>
 /** Changes the container: for state that one subscription owns, where a copy per event would be quadratic. */
 export const inPlace: Put = (container, key, value) => {
   // A server chooses some keys, and assigning to this one would set the prototype.
-  if (key === '__proto__')
+  if (key === '__proto__') {
     Object.defineProperty(container, key, { writable: true, enumerable: true, configurable: true });
+  }
   container[key] = value;
   return container;
 };

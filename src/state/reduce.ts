@@ -31,10 +31,13 @@ export function advance(state: State, event: ClaudeEvent, put: Put): State {
       return updateCall(underWay(state), event.id, { status: 'running' }, put);
     case 'tool_progress':
       return updateCall(state, event.id, { progress: event.progress }, put);
-    case 'tool_end': {
-      const { id, result } = event;
-      return updateCall(state, id, { status: result.is_error ? 'failed' : 'done', result }, put);
-    }
+    case 'tool_end':
+      return updateCall(
+        state,
+        event.id,
+        { status: event.result.is_error ? 'failed' : 'done', result: event.result },
+        put,
+      );
     case 'done':
       return { ...finish(state, event.reason), reason: event.reason };
     case 'error':

@@ -1,6 +1,6 @@
 import type { ContentBlock, Turn } from '../protocol/messages.js';
 import { clientCalls, echoInterrupted, extend, resultFor, withoutWaitingCalls, type History } from './history.js';
-import type { CallState, State, Unfinished } from './state.js';
+import type { CallState, State } from './state.js';
 import { billed } from './usage.js';
 
 /** The history of `state` as the API accepts it once a user message is added, whatever event it was taken at. */
@@ -39,14 +39,12 @@ export function endRun(state: State): State {
 export function endEarly(state: State): State {
   const ended = endRun(state);
   const { messages, unfinished } = reopen(state);
-  const kept = sharedLength(messages, ended.messages);
+  const firstChange = messages.findIndex((turn, at) => turn !== ended.messages[at]);
+  const kept = firstChange < 0 ? messages.length : firstChange;
   const before = messages !== ended.messages && { kept, rest: messages.slice(kept) };
-  // No run was under way, so the last one stays complete.
-  const complete: Unfinished = { stopReason: state.reason ?? null };
-  return {
-    ...ended,
-    unfinished: { ...(state.busy || state.unfinished ? unfinished : complete), ...(before && { before }) },
-  };
+  // If no run was under way, the last one stays complete.
+  const standing = state.busy || state.unfinished ? unfinished : { stopReason: state.reason ?? null };
+  return { ...ended, unfinished: before ? { ...standing, before } : standing };
 }
 
 /** The state with its last run under way again, as it stood before any early end. */
@@ -63,10 +61,4 @@ export function withCalls(calls: State['calls'], changed: readonly CallState[]):
 
 function cancel(call: CallState): CallState {
   return { ...call, status: 'cancelled', ...(call.status === 'running' && { started: true }) };
-}
-
-/** How many turns two histories have in common from their start. */
-function sharedLength(one: History, other: History): number {
-  const firstDifference = one.findIndex((turn, at) => turn !== other[at]);
-  return firstDifference < 0 ? one.length : firstDifference;
 }

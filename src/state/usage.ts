@@ -1,4 +1,4 @@
-import { isObject } from '../protocol/json.js';
+import { fieldsOf, isObject } from '../protocol/json.js';
 import type { Usage } from '../protocol/messages.js';
 import type { State } from './state.js';
 
@@ -29,7 +29,7 @@ export function addUsage(total: Usage, more: Usage): Usage {
     const before = total[name];
     if (typeof value === 'number') sum[name] = value + (typeof before === 'number' ? before : 0);
     else if (Array.isArray(value)) sum[name] = [before ?? [], value].flat();
-    else if (isObject(value)) sum[name] = addUsage(isObject(before) ? before : {}, value);
+    else if (isObject(value)) sum[name] = addUsage(fieldsOf(before), value);
   }
   return sum;
 }

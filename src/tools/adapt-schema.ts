@@ -1,4 +1,4 @@
-import { isObject } from '../protocol/json.js';
+import { isObject, pick } from '../protocol/json.js';
 import { resolve, type Keywords } from './schema.js';
 
 /** Written out, a recursive schema is endless, so depth gives it away. */
@@ -34,8 +34,7 @@ export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keyw
   }
 
   const { properties, additionalProperties, items, type = properties && 'object', ...rest } = own;
-  const entries = Object.entries(rest).filter(([keyword]) => !/^(\$|definitions$)/.test(keyword));
-  const kept = Object.fromEntries(entries.filter(isEnforced));
+  const kept: Record<string, unknown> = pick(rest, isEnforced);
   const isLiteral = 'enum' in kept || 'const' in kept;
   if (!type && !isLiteral) throw new Error('each value needs a type');
   // The API refuses a list of types beside literals.
@@ -51,10 +50,11 @@ export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keyw
   // The API knows no tuples, so any item may be of any of their types.
   const kinds = [rest.prefixItems, items].flat().filter(isObject);
   if (kinds.length > 0) kept.items = strict(kinds.length > 1 ? { anyOf: kinds } : kinds[0]);
-  return noting({ ...kept, description }, Object.fromEntries(entries.filter((entry) => !isEnforced(entry))));
+  const told = pick(rest, (rule, keyword) => !isEnforced(rule, keyword) && !/^(\$|definitions$)/.test(keyword));
+  return noting({ ...kept, description }, told);
 }
 
-function isEnforced([keyword, rule]: [string, unknown]): boolean {
+function isEnforced(rule: unknown, keyword: string): boolean {
   if (keyword === 'format') return FORMATS.test(rule as string);
   if (keyword === 'pattern') return !HARD_PATTERN.test(rule as string);
   if (keyword === 'minItems') return (rule as number) < 2;

@@ -1,5 +1,5 @@
 import { messageOf } from '../protocol/errors.js';
-import { isObject, isString } from '../protocol/json.js';
+import { fieldsOf, isObject, isString } from '../protocol/json.js';
 import type { ContentBlock, ToolResultBlock } from '../protocol/messages.js';
 
 /** What a tool returned or reported, ready for `toContent` and for an event. */
@@ -24,7 +24,7 @@ export function toOutput(value: unknown): Output {
 
 /** An output as the content of a result. Blank text, which the API refuses, is left out. */
 export function toContent({ plain, text }: Output): Pick<ToolResultBlock, 'content'> {
-  if (Array.isArray(plain) && plain.length > 0 && plain.every(isBlock)) {
+  if (Array.isArray(plain) && plain.length > 0 && plain.every(isResultBlock)) {
     const content = plain.filter((block) => block.type !== 'text' || block.text.trim());
     return content.length > 0 ? { content } : {};
   }
@@ -49,9 +49,8 @@ function replace(_key: string, value: unknown): unknown {
 const unsendable = (what: string): string => `[The tool ran, but this value cannot be sent as JSON: ${what}]`;
 
 /** Whether `value` is a block that a result may hold, and not data that happens to have a `type`. */
-function isBlock(value: unknown): value is ContentBlock {
-  if (!isObject(value)) return false;
-  const { type, source, text, tool_name } = value;
+function isResultBlock(value: unknown): value is ContentBlock {
+  const { type, source, text, tool_name } = fieldsOf(value);
   if (type === 'image' || type === 'document') return isObject(source) && isString(source.data ?? '');
   if (type === 'search_result') return isString(source);
   if (type === 'tool_reference') return isString(tool_name);

@@ -2,7 +2,6 @@ import {
   catchError,
   concatMap,
   connect,
-  defaultIfEmpty,
   defer,
   delayWhen,
   EMPTY,
@@ -12,7 +11,6 @@ import {
   of,
   startWith,
   switchMap,
-  take,
   takeUntil,
   takeWhile,
   tap,
@@ -20,7 +18,7 @@ import {
   type Observable,
   type Subscribable,
 } from 'rxjs';
-import { valuesOf } from '../flow/values-of.js';
+import { firstValueOf, valuesOf } from '../flow/values-of.js';
 import { messageOf } from '../protocol/errors.js';
 import type { ClaudeEvent, ToolCall } from '../protocol/events.js';
 import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
@@ -58,7 +56,8 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
     const verdict$ = approve ? verdictOf(() => approve(call, context)) : of(true);
     const schema = tool.input ?? (tool.input_schema as Schema | undefined);
     // A copy, so that a tool that changes its input cannot change the history.
-    return (valuesOf(() => validate(schema, JSON.parse(JSON.stringify(block.input)))) as Observable<Validation>).pipe(
+    const checked$ = valuesOf(() => validate(schema, JSON.parse(JSON.stringify(block.input))));
+    return (checked$ as Observable<Validation>).pipe(
       switchMap((checked) => {
         if (checked.issues) return failCall(block, `Invalid input: ${explain(checked.issues)}`);
         return verdict$.pipe(concatMap((verdict) => act(verdict, checked.value)));
@@ -71,8 +70,9 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
 
 /** The verdict, after `WAITING` unless it is settled at once: a view never flashes a question that has its answer. */
 function verdictOf(ask: () => unknown): Observable<unknown> {
-  const answer$ = valuesOf(ask).pipe(take(1), defaultIfEmpty(false));
-  return merge(answer$, of(WAITING)).pipe(takeWhile((verdict) => verdict === WAITING || verdict === 'later', true));
+  return merge(firstValueOf(ask), of(WAITING)).pipe(
+    takeWhile((verdict) => verdict === WAITING || verdict === 'later', true),
+  );
 }
 
 /** Ends a call with an error result. */

@@ -1,8 +1,8 @@
 import { defer, EMPTY, from, map, type Observable } from 'rxjs';
 import { inOrder, queueMap } from '../flow/in-order.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import { isObject, tryParse } from '../protocol/json.js';
-import type { ToolUseBlock } from '../protocol/messages.js';
+import { entry, isObject, tryParse } from '../protocol/json.js';
+import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
 import { mayHaveRun, openCalls, UNKNOWN_OUTCOME, type State } from '../state/state.js';
 import { failCall, runCall, type Approve } from './run-call.js';
 import type { RunTool } from './tool.js';
@@ -17,42 +17,47 @@ export interface ToolOptions {
   readonly concurrency?: number;
 }
 
+type Answer = (call: ToolUseBlock, afterFailure: boolean) => Observable<ClaudeEvent>;
+
 /** Answers the calls that `state` waits for, side by side. One that has started before is never run again. */
 export function runCalls(
   state: State,
   { tools = [], approve, concurrency = Infinity }: ToolOptions,
 ): Observable<ClaudeEvent> {
-  const invalidInputs = state.unfinished?.invalidInputs ?? {};
-
-  const answer = (call: ToolUseBlock, afterFailure: boolean): Observable<ClaudeEvent> => {
+  const answer: Answer = (call, afterFailure) => {
     const known = state.calls[call.id]!;
     if (known.result) return EMPTY;
     if (mayHaveRun(known)) return failCall(call, UNKNOWN_OUTCOME);
     if (afterFailure) return failCall(call, 'Skipped, because an earlier call failed.');
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool) return failCall(call, `There is no tool named ${call.name}.`);
-    if (!Object.hasOwn(invalidInputs, call.id)) return runCall(call, tool, approve);
-    return failCall(call, whyInvalid(invalidInputs[call.id]!));
+    const invalid = entry(state.unfinished?.invalidInputs ?? {}, call.id);
+    return invalid === undefined ? runCall(call, tool, approve) : failCall(call, whyInvalid(invalid));
   };
 
-  /** The calls of one toolset run in order. A failure skips the rest, and a call that is put off holds them back. */
-  const inSequence = (calls: ToolUseBlock[]): Observable<ClaudeEvent> =>
-    defer(() => {
-      const results = new Map(calls.map(({ id }) => [id, state.calls[id]!.result]));
-      const note = (event: ClaudeEvent): ClaudeEvent => {
-        if (event.type === 'tool_end') results.set(event.id, event.result);
-        return event;
-      };
-      const next = ([at, call]: [number, ToolUseBlock]): Observable<ClaudeEvent> => {
-        const before = calls[at - 1];
-        const result = before && results.get(before.id);
-        return before && !result ? EMPTY : answer(call, Boolean(result?.is_error));
-      };
-      return from(calls.entries()).pipe(queueMap(next), map(note));
-    });
-
   // A handler may answer an approval at once. The call's next event must not overtake the one being delivered.
-  return from(sequences(openCalls(state))).pipe(queueMap(inSequence, concurrency), inOrder());
+  return from(sequences(openCalls(state))).pipe(
+    queueMap((calls) => inSequence(calls, state, answer), concurrency),
+    inOrder(),
+  );
+}
+
+/** The calls of one toolset run in order. A failure skips the rest, and a call that is put off holds them back. */
+function inSequence(calls: readonly ToolUseBlock[], state: State, answer: Answer): Observable<ClaudeEvent> {
+  return defer(() => {
+    // The result of the call before, if it has one. The first call follows no failure.
+    let previous: Pick<ToolResultBlock, 'is_error'> | undefined = {};
+    const keepResult = (event: ClaudeEvent): ClaudeEvent => {
+      if (event.type === 'tool_end') previous = event.result;
+      return event;
+    };
+    const next = (call: ToolUseBlock): Observable<ClaudeEvent> => {
+      const event$ = previous ? answer(call, Boolean(previous.is_error)) : EMPTY;
+      previous = state.calls[call.id]!.result;
+      return event$;
+    };
+    return from(calls).pipe(queueMap(next), map(keepResult));
+  });
 }
 
 /** A JSON object is invalid only for a number that would change. Its text is not quoted: it may be rounded already. */

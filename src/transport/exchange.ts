@@ -1,7 +1,6 @@
 import {
   catchError,
   defer,
-  first,
   identity,
   map,
   switchMap,
@@ -13,8 +12,8 @@ import {
 } from 'rxjs';
 import { stage } from '../flow/stage.js';
 import { amend, ClaudeError, messageOf } from '../protocol/errors.js';
-import { valuesOf } from '../flow/values-of.js';
-import { isObject } from '../protocol/json.js';
+import { firstValueOf } from '../flow/values-of.js';
+import { isObject, isString } from '../protocol/json.js';
 import { isTooDeep, malformed } from '../protocol/well-formed.js';
 import { toEndpoint, type Endpoint, type Redact } from './endpoint.js';
 import type { Transport, TransportOptions } from './options.js';
@@ -40,8 +39,10 @@ export interface HttpRequest {
 /** Emits the response's head, then its bytes, or fails with a `ClaudeError`. Unsubscribing aborts. */
 export type Send = (url: URL, request: HttpRequest) => Observable<ResponsePart>;
 
+type Reader<T> = (redact: Redact) => OperatorFunction<ResponsePart, T>;
+
 /** One attempt at a call, whose response goes through `read`. */
-export type Exchange = <T>(call: Call, read: (redact: Redact) => OperatorFunction<ResponsePart, T>) => Observable<T>;
+export type Exchange = <T>(call: Call, read: Reader<T>) => Observable<T>;
 
 const IDLE_TIMEOUT_MS = 300_000;
 /** The longest wait that a timer can hold; a longer one would fire at once. */
@@ -61,8 +62,8 @@ export function exchangeOver(send: Send, options: TransportOptions): Exchange {
   const { authToken, idleTimeoutMs = IDLE_TIMEOUT_MS } = options;
   const asked = typeof authToken === 'function';
   const fixed = toEndpoint(options, asked ? undefined : authToken);
-  return ({ method, path, body }, read) => {
-    const attempt = ({ urlOf, headers, redact }: Endpoint): ReturnType<ReturnType<typeof read>> => {
+  return <T>({ method, path, body }: Call, read: Reader<T>) => {
+    const attempt = ({ urlOf, headers, redact }: Endpoint): Observable<T> => {
       const url = urlOf(path);
       return defer(() => send(url, { method, headers, body: body && serialize(body) })).pipe(
         limitSilence(url.host, idleTimeoutMs),
@@ -80,10 +81,9 @@ export function exchangeOver(send: Send, options: TransportOptions): Exchange {
 }
 
 function tokenOf(authToken: () => unknown): Observable<string> {
-  return valuesOf(authToken).pipe(
-    first(null, ''),
+  return firstValueOf(authToken).pipe(
     map((token) => {
-      if (typeof token === 'string' && token.trim()) return token;
+      if (isString(token) && token.trim()) return token;
       throw new Error('it gave no token as a string');
     }),
     catchError((thrown) => {
@@ -94,12 +94,13 @@ function tokenOf(authToken: () => unknown): Observable<string> {
 
 /** Blanks the credentials in a failure, and in an `error` event. */
 function redactErrors<T>(redact: Redact): MonoTypeOperatorFunction<T> {
+  const redactEvent = (event: T): T => {
+    if (!isObject(event) || event.type !== 'error') return event;
+    if (isTooDeep(event)) throw malformed(event);
+    return JSON.parse(redact(JSON.stringify(event))) as T;
+  };
   return stage((output) => ({
-    next: (value) => {
-      if (!isObject(value) || value.type !== 'error') return output.next(value);
-      if (isTooDeep(value)) throw malformed(value);
-      output.next(JSON.parse(redact(JSON.stringify(value))) as T);
-    },
+    next: (event) => output.next(redactEvent(event)),
     error: (error: unknown) =>
       output.error(error instanceof ClaudeError ? amend(error, { message: redact(error.message) }) : error),
   }));

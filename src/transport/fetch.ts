@@ -1,9 +1,7 @@
-import { Observable } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
 import { transportOver, type Send } from './exchange.js';
-import { networkError } from './http-error.js';
+import { fetchParts } from './fetch-parts.js';
 import type { Transport, TransportOptions } from './options.js';
-import type { ResponsePart } from './response.js';
 
 /** A page or an app has one of the first two, and a browser's worker the last. A server's worker has none. */
 const BROWSER_GLOBALS = ['window', 'document', 'importScripts'];
@@ -22,27 +20,4 @@ export function createTransport(options: TransportOptions = {}): Transport {
   const optIn = dangerouslyAllowBrowser && { 'anthropic-dangerous-direct-browser-access': 'true' };
   const send: Send = (url, request) => fetchParts(url, request, options.fetch);
   return transportOver(send, { ...options, headers: { ...optIn, ...headers } });
-}
-
-/** Fetches on subscription, and aborts on unsubscription. Follows no redirect, so no credential can travel on. */
-export function fetchParts(
-  url: URL,
-  init: RequestInit,
-  send: typeof fetch = fetch,
-  toError: typeof networkError = networkError,
-): Observable<ResponsePart> {
-  return new Observable((subscriber) => {
-    const controller = new AbortController();
-    let phase: 'request' | 'body' = 'request';
-    const pump = async (): Promise<void> => {
-      const response = await send(url.href, { ...init, redirect: 'manual', signal: controller.signal });
-      phase = 'body';
-      subscriber.next({ status: response.status, headers: Object.fromEntries(response.headers) });
-      const sink = new WritableStream<Uint8Array>({ write: (chunk) => subscriber.next(chunk) });
-      await response.body?.pipeTo(sink, { signal: controller.signal });
-      subscriber.complete();
-    };
-    pump().catch((error: unknown) => subscriber.error(toError(error, url, phase)));
-    return () => controller.abort();
-  });
 }

@@ -1,4 +1,5 @@
-import { apiFacts, ClaudeError, messageOf, type ApiFacts } from '../protocol/errors.js';
+import { apiFacts, type ApiFacts } from '../protocol/api-facts.js';
+import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { asText, fieldsOf, isObject, tryParse } from '../protocol/json.js';
 
 /** The status and the headers of a response. Header names are lower case. */

@@ -1,12 +1,13 @@
 import { defer, map, type Observable, type Observer } from 'rxjs';
-import { ClaudeError, ownFacts } from '../protocol/errors.js';
+import { ownFacts } from '../protocol/api-facts.js';
+import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent } from '../protocol/events.js';
 import { tryParse } from '../protocol/json.js';
 import { wellFormed } from '../protocol/well-formed.js';
 import { stage, type Handlers } from '../flow/stage.js';
 import { lines } from '../sse/lines.js';
 import { parseEvents } from '../sse/parse-events.js';
-import { fetchParts } from './fetch.js';
+import { fetchParts } from './fetch-parts.js';
 import { statusError, type Head } from './http-error.js';
 import { eventsOf, isUsable, refusalText, splitResponse, type Body } from './response.js';
 

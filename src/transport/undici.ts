@@ -5,7 +5,7 @@ import { ClaudeError } from '../protocol/errors.js';
 import { connections, type Lease } from './connections.js';
 import { httpUrl } from './endpoint.js';
 import { transportOver, type Send } from './exchange.js';
-import { fetchParts } from './fetch.js';
+import { fetchParts } from './fetch-parts.js';
 import type { Head } from './http-error.js';
 import { nodeError } from './node-error.js';
 import type { Transport, TransportOptions } from './options.js';

@@ -18,7 +18,8 @@ import {
 } from 'rxjs';
 import type { RetryOptions } from '../../conversation/retries.js';
 import { ClaudeError } from '../../node.js';
-import { amend, apiFacts, toClaudeError } from '../../protocol/errors.js';
+import { apiFacts } from '../../protocol/api-facts.js';
+import { amend, toClaudeError } from '../../protocol/errors.js';
 import { isBlock } from '../../protocol/well-formed.js';
 import { retrying, type Api } from '../../rest/api.js';
 import type { Redact } from '../../transport/endpoint.js';

@@ -1,5 +1,5 @@
 import { catchError, map, of, type Observable } from 'rxjs';
-import { exactOutputOf } from '../../conversation/answer.js';
+import { exactOutputOf } from '../../conversation/output.js';
 import { ClaudeError, type ErrorJson, type Message, type Usage } from '../../node.js';
 import { toClaudeError } from '../../protocol/errors.js';
 import { blockText } from '../../protocol/events.js';

@@ -1,6 +1,6 @@
 // Answers that can be printed only once the run has ended.
 import { catchError, defer, filter, map, merge, of, reduce, switchMap, zip, type Observable } from 'rxjs';
-import { outputOf } from '../../conversation/answer.js';
+import { outputOf } from '../../conversation/output.js';
 import { ClaudeError, ofType, text, type ClaudeEvent } from '../../node.js';
 import type { JsonSchema } from '../../tools/schema.js';
 import { EXIT, outcomeOf } from '../failure.js';

@@ -1,0 +1,82 @@
+import { concatMap, defer, map, throwError, type Observable, type OperatorFunction } from 'rxjs';
+import { valuesOf } from '../flow/values-of.js';
+import { ClaudeError, messageOf } from '../protocol/errors.js';
+import { messageText, type ClaudeEvent } from '../protocol/events.js';
+import { tryParse } from '../protocol/json.js';
+import type { Message } from '../protocol/messages.js';
+import { losesDigits, mayHaveLostDigits } from '../state/exact.js';
+import { toStrictSchema } from '../tools/adapt-schema.js';
+import { whyUncheckable } from '../tools/inspect-schema.js';
+import { validate } from '../tools/json-schema.js';
+import { explain, toJsonSchema, type Schema, type Validation } from '../tools/schema.js';
+import { keepsWithFormats } from '../tools/string-formats.js';
+import { finalReply } from './answer.js';
+
+/** The `format` of a request's `output_config`. */
+type OutputFormat = { readonly type: 'json_schema'; readonly schema: Record<string, unknown> };
+
+/**
+ * `finalText` as JSON, checked against the whole of `schema`. A mismatch is a `ClaudeError` with the code
+ * `output_mismatch` that names the path. A JSON Schema that cannot be checked in full fails before the run starts.
+ */
+export function finalOutput<Value = unknown>(schema: Schema<Value>): OperatorFunction<ClaudeEvent, Value> {
+  return (event$) =>
+    defer(() => {
+      usable(() => assertCheckable(schema));
+      return event$.pipe(
+        finalReply(),
+        concatMap((reply) => exactOutputOf(schema, reply)),
+      );
+    });
+}
+
+/** The request's `output_config.format` for `schema`. Throws an error of the kind `config` if there is none. */
+export function outputFormat(schema: Schema): OutputFormat {
+  return usable(() => {
+    assertCheckable(schema);
+    const json = toJsonSchema(schema);
+    if (!json) throw new Error('it gives no JSON Schema (for valibot, use toStandardJsonSchema)');
+    return { type: 'json_schema', schema: toStrictSchema(json) };
+  });
+}
+
+/** The value that a whole reply spells, checked against `schema`. Fails as `finalOutput` does on a mismatch. */
+export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
+  const check = (): unknown => {
+    const value = tryParse(messageText(reply));
+    if (value === undefined) throw mismatch(reply, 'is not JSON');
+    return validate(schema, value, keepsWithFormats);
+  };
+  return (valuesOf(check) as Observable<Validation<Value>>).pipe(
+    map((checked) => {
+      if (checked.issues) throw mismatch(reply, `does not fit the schema: ${explain(checked.issues)}`);
+      return checked.value;
+    }),
+  );
+}
+
+/** `outputOf` for a reader of the value, and not of the text: it also fails on a large number that parsing changes. */
+export function exactOutputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
+  const text = messageText(reply);
+  // The far digits of a fraction are no loss, while those of an id are.
+  if (!losesDigits(text) || !mayHaveLostDigits(tryParse(text))) return outputOf(schema, reply);
+  return throwError(() => mismatch(reply, 'has a number that is too large to read exactly. Ask for it as a string'));
+}
+
+function mismatch(reply: Message, why: string): ClaudeError {
+  return new ClaudeError('protocol', `The answer ${why}`, { code: 'output_mismatch', partial: reply });
+}
+
+function assertCheckable(schema: Schema): void {
+  const reason = schema['~standard'] ? undefined : whyUncheckable(schema);
+  if (reason) throw new Error(reason);
+}
+
+/** What `use` gives. Its failure is the schema's. */
+function usable<Result>(use: () => Result): Result {
+  try {
+    return use();
+  } catch (thrown) {
+    throw new ClaudeError('config', `The schema of the answer cannot be used: ${messageOf(thrown)}`);
+  }
+}

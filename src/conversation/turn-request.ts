@@ -1,0 +1,34 @@
+import { map, type Observable } from 'rxjs';
+import { firstValueOf } from '../flow/values-of.js';
+import { ClaudeError } from '../protocol/errors.js';
+import { fieldsOf, isObject } from '../protocol/json.js';
+import type { MessageRequest, Turn } from '../protocol/messages.js';
+import type { Copy } from '../state/rewrite.js';
+import type { State } from '../state/state.js';
+
+/** A request whose `messages`, if it has any, are the history to continue. */
+export type ChatRequest<Entry = Turn> = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest<Entry>>;
+
+/** `request` with the history and the container of `state`, or of a mended copy. */
+export function continuing(request: ChatRequest, state: State, copy?: Copy): MessageRequest {
+  const id = copy?.dropsContainer ? undefined : state.container;
+  const container = isObject(request.container) ? { ...request.container, id } : id;
+  return { ...request, messages: (copy ?? state).messages, ...((id || copy?.dropsContainer) && { container }) };
+}
+
+/** `request` with no forced call, which would otherwise be made again in every turn. */
+export function unforced(request: ChatRequest): ChatRequest {
+  const { name, ...choice } = fieldsOf(request.tool_choice);
+  const isForced = choice.type === 'tool' || choice.type === 'any';
+  return isForced ? { ...request, tool_choice: { ...choice, type: 'auto' } } : request;
+}
+
+/** The request that `prepare` answers with. Fails with an error of the kind `config` if there is none. */
+export function prepared(prepare: () => unknown): Observable<MessageRequest> {
+  return firstValueOf(prepare).pipe(
+    map((request) => {
+      if (isObject(request)) return request as MessageRequest;
+      throw new ClaudeError('config', 'prepare must answer with the request to send');
+    }),
+  );
+}
