@@ -30,7 +30,7 @@ export type Prompt = string | readonly InputBlock[];
 /** How a chat is run. */
 export interface ChatOptions extends ConverseOptions {
   /** What happens to a prompt that arrives during a run. Default: `queue`. */
-  readonly whenBusy?: 'queue' | 'interrupt' | 'drop';
+  readonly whenBusy?: 'queue' | 'interrupt' | 'drop' | undefined;
 }
 
 /** What a chat carries from one run to the next. */

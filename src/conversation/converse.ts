@@ -18,18 +18,20 @@ import { continuing, prepared, unforced, type ChatRequest } from './turn-request
 /** How a conversation is run. */
 export interface ConverseOptions extends StreamOptions, ToolOptions {
   /** The most requests in one run, retries aside. Default: 20. */
-  readonly maxTurns?: number;
+  readonly maxTurns?: number | undefined;
   /** Answers with the request to send for this turn. Its changes reach neither the history nor the next turn. */
-  readonly prepare?: (
-    request: MessageRequest,
-    context: { readonly turn: number },
-  ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>;
+  readonly prepare?:
+    | ((
+        request: MessageRequest,
+        context: { readonly turn: number },
+      ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>)
+    | undefined;
   /** Whether a history that the API refuses is tried again as a mended copy. Default: `true`. */
-  readonly mend?: boolean;
+  readonly mend?: boolean | undefined;
   /** A value ends the run under way, with a `done` whose reason is `stopped`. */
-  readonly stop?: ObservableInput<unknown>;
+  readonly stop?: ObservableInput<unknown> | undefined;
   /** A stored state to go on from, in place of `request.messages`. The events fold onto it. */
-  readonly resume?: State;
+  readonly resume?: State | undefined;
 }
 
 const MAX_TURNS = 20;

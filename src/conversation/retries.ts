@@ -4,13 +4,13 @@ import type { EventOf } from '../protocol/events.js';
 /** When a failed request is sent again. */
 export interface RetryOptions {
   /** Retries for each request. Default: 2. */
-  readonly maxRetries?: number;
+  readonly maxRetries?: number | undefined;
   /** The longest wait that a server may ask for; a longer one fails at once. Default: one minute. */
-  readonly maxRetryDelayMs?: number;
+  readonly maxRetryDelayMs?: number | undefined;
   /** Also retry a reply that failed midway. Its text then goes out twice; the reducer shows the new attempt alone. */
-  readonly restart?: boolean;
+  readonly restart?: boolean | undefined;
   /** The source of jitter, from 0 to 1. `() => 0` gives the plain backoff: 500 ms, 1 s, 2 s and so on to 8 s. */
-  readonly random?: () => number;
+  readonly random?: (() => number) | undefined;
 }
 
 const FIRST_BACKOFF_MS = 500;

@@ -16,7 +16,7 @@ import { ENDED, FAILED, type Arrival } from './until-whole.js';
 /** How one reply is read. */
 export interface StreamOptions extends RetryOptions {
   /** How deeply a tool's input may nest. Default: 128. */
-  readonly maxInputDepth?: number;
+  readonly maxInputDepth?: number | undefined;
 }
 
 /** Where a run stands. */

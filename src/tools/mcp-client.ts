@@ -3,13 +3,13 @@ import { isObject } from '../protocol/json.js';
 
 interface McpTool {
   readonly name: string;
-  readonly description?: string;
+  readonly description?: string | undefined;
   readonly inputSchema: Readonly<Record<string, unknown>>;
 }
 
 interface Page {
   readonly tools: readonly McpTool[];
-  readonly nextCursor?: string;
+  readonly nextCursor?: string | undefined;
 }
 
 /** The part of a connected `Client` that is used here: of `@modelcontextprotocol/sdk` 1, or of `…/client` 2. */

@@ -9,7 +9,7 @@ import type { Tool } from './tool.js';
 
 interface McpOptions {
   /** Told of each tool that is left out, and why. Default: a line through `console.warn`. */
-  readonly onSkip?: (error: ClaudeError) => void;
+  readonly onSkip?: ((error: ClaudeError) => void) | undefined;
 }
 
 /**

@@ -10,11 +10,11 @@ import type { RunTool } from './tool.js';
 /** The tools of a conversation, and how they may run. */
 export interface ToolOptions {
   /** Declared beside any in `request.tools`. An entry there of the same name serves as the declaration. */
-  readonly tools?: readonly RunTool[];
+  readonly tools?: readonly RunTool[] | undefined;
   /** Asked before each call whose input is valid. */
-  readonly approve?: Approve;
+  readonly approve?: Approve | undefined;
   /** How many calls may be under way at once. Default: no limit. */
-  readonly concurrency?: number;
+  readonly concurrency?: number | undefined;
 }
 
 type Answer = (call: ToolUseBlock, afterFailure: boolean) => Observable<ClaudeEvent>;

@@ -5,7 +5,7 @@ export type Validation<Value = unknown> =
 /** One reason why a value does not fit a schema. */
 export interface Issue {
   readonly message: string;
-  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[];
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
 /** The part of Standard Schema that is used here. zod, valibot and arktype all provide it. */

@@ -10,9 +10,9 @@ export interface ToolContext {
 
 interface ToolFields<Input, Context> {
   readonly name: string;
-  readonly description?: string;
+  readonly description?: string | undefined;
   /** Checked before `run`. Left out, the tool takes no arguments. */
-  readonly input?: Schema<Input>;
+  readonly input?: Schema<Input> | undefined;
   /**
    * Returns the result, or a Promise of it, or an Observable whose last value is the result and whose earlier ones
    * are progress. A string or an array of content blocks is sent as it is, and anything else as JSON.

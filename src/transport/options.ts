@@ -8,33 +8,33 @@ export type Transport = (request: MessageRequest) => Observable<TransportEvent>;
 /** How much of a response is read before it is refused with an error of the kind `limit`. */
 export interface ResponseLimits {
   /** Characters in one event. Default: 32 Mi. */
-  readonly maxEventSize?: number;
+  readonly maxEventSize?: number | undefined;
   /** Bytes in one reply. Default: 128 MiB. */
-  readonly maxReplySize?: number;
+  readonly maxReplySize?: number | undefined;
   /** Bytes in the body of an error. Default: 1 MiB. */
-  readonly maxErrorSize?: number;
+  readonly maxErrorSize?: number | undefined;
 }
 
 /** Where requests go and how. Nothing is read from the environment. */
 export interface TransportOptions extends ResponseLimits {
   /** Sent as `x-api-key`. */
-  readonly apiKey?: string;
+  readonly apiKey?: string | undefined;
   /** Sent as `authorization: Bearer`. A function is asked for each attempt; of an Observable, the first value counts. */
-  readonly authToken?: string | (() => string | PromiseLike<string> | Observable<string>);
+  readonly authToken?: string | (() => string | PromiseLike<string> | Observable<string>) | undefined;
   /** May have a path prefix, and may end in `/`, `/v1` or `/v1/messages`. Default: `https://api.anthropic.com`. */
-  readonly baseUrl?: string;
+  readonly baseUrl?: string | undefined;
   /** Added to ours, and win over them. */
-  readonly headers?: Readonly<Record<string, string>>;
+  readonly headers?: Readonly<Record<string, string>> | undefined;
   /** Names for the `anthropic-beta` header. */
-  readonly betas?: readonly string[];
+  readonly betas?: readonly string[] | undefined;
   /** The longest time in which no byte comes in or is seen to go out. `0` waits for ever. Default: five minutes. */
-  readonly idleTimeoutMs?: number;
+  readonly idleTimeoutMs?: number | undefined;
   /** Sends the requests, in place of undici or the global `fetch`. */
-  readonly fetch?: typeof fetch;
+  readonly fetch?: typeof fetch | undefined;
   /** Node only: an undici dispatcher of version 6, 7 or 8 that sends the requests. */
-  readonly dispatcher?: { request(options: never): Promise<unknown> };
+  readonly dispatcher?: { request(options: never): Promise<unknown> } | undefined;
   /** Node only: the URL of an HTTP or HTTPS proxy to tunnel through. */
-  readonly proxy?: string;
+  readonly proxy?: string | undefined;
   /** In a browser, a key is refused without this, since every visitor of a page can read it. */
-  readonly dangerouslyAllowBrowser?: boolean;
+  readonly dangerouslyAllowBrowser?: boolean | undefined;
 }
