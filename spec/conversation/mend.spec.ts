@@ -110,7 +110,7 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
       reply(toolCall('n'.repeat(201), {}, 'id')),
     );
     const { ends, mends } = talk(api, ['a'], { messages: innocent });
-    expect([ends, mends]).toEqual([['end_turn'], ['renamed a call']]);
+    expect([ends, mends]).toEqual([['end_turn'], ['renamed calls']]);
   });
 
   it("leaves out a server tool's work that this server cannot read", () => {
@@ -346,4 +346,20 @@ describe('in virtual time', () => {
       expectObservable(watch(transport, { stop: hot('-----x') })).toBe('t----(s|)', labels);
       expectSubscriptions(transport.subscriptions).toBe(['^-!', '--^--!']);
     }));
+});
+
+it('counts the results that it leaves out, and says that a call ran only if it succeeded', () => {
+  const calls = said(call('t', { id: 'a' }), call('t', { id: 'b' }));
+  const messages = [user('Go'), calls, user([result('a', 'Paid'), { ...result('b', 'Denied'), is_error: true }])];
+  const { values } = collect(converse(scriptedTransport(apiError(400), reply('Fine')), { ...fields, messages }));
+  const mend = values.find(({ type }) => type === 'mend');
+  expect(mend.description).toMatch(/: left out 2 tool results$/);
+  expect(mend.messages[2].content.map(({ content }) => content.includes('The call itself ran'))).toEqual([true, false]);
+});
+
+it('fails with the refusal of a script that has no turn for a mended copy', () => {
+  const transport = scriptedTransport(reply(toolCall('t')), apiError(400));
+  const tools = [{ name: 't', run: () => 'ok' }];
+  const { error } = collect(converse(transport, { ...fields, messages: [user('Go')] }, { tools }));
+  expect(error).toMatchObject({ kind: 'api', status: 400 });
 });

@@ -24,6 +24,8 @@ const ARRIVES = [
   ['a Map', new Map([[{ id: 1n }, new Set('a')]]), [[{ id: '1' }, ['a']]]],
   ['a Set', new Set([1, 2]), [1, 2]],
   ['an Error', Object.assign(new RangeError('Far'), { config: 'secret' }), { name: 'RangeError', message: 'Far' }],
+  ['a Buffer', Buffer.of(1, 2), { type: 'Buffer', data: [1, 2] }],
+  ['a typed array', Uint8Array.of(7), { 0: 7 }],
   ['a Date', new Date(0), '1970-01-01T00:00:00.000Z'],
   ['numbers that JSON lacks', [NaN, -Infinity], ['NaN', '-Infinity']],
   ['an object that occurs twice', [shared, shared], [{ n: 1 }, { n: 1 }]],

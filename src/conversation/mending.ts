@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { stage } from '../flow/stage.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import type { Copy } from '../state/rewrite.js';
+import { describe, type Copy } from '../state/rewrite.js';
 import { nextTrial } from './ladder.js';
 import type { Position, Sending, Step } from './step.js';
 import type { Arrival } from './until-whole.js';
@@ -19,10 +19,15 @@ export function mendAfter(end: Step, { state: { messages } }: Position): Sending
   return trial && { number, trial };
 }
 
-/** The failure to report when no copy helped. Of two alike, the first speaks of the history as it stays. */
+/**
+ * The failure to report when no copy helped. Of two alike, the first speaks of the history as it stays. A copy that
+ * failed with the kind `config` was never sent, so it says nothing of the history.
+ */
 export function toReport(failure: Step): Step {
   const { mended, firstFailure = failure } = failure.attempt!;
-  return !mended && firstFailure.state.error!.status === failure.state.error!.status ? firstFailure : failure;
+  const { kind, status } = failure.state.error!;
+  const addsNothing = kind === 'config' || status === firstFailure.state.error!.status;
+  return !mended && addsNothing ? firstFailure : failure;
 }
 
 /**
@@ -30,8 +35,8 @@ export function toReport(failure: Step): Step {
  * a gateway sends one before it has asked, and a `refusal` follows one.
  */
 export function onceAccepted({ changes, ...copy }: Copy): MonoTypeOperatorFunction<Arrival | ClaudeEvent> {
-  const changed = [...new Set(changes.map(([what]) => what))].join(', ');
-  const mend: ClaudeEvent = { type: 'mend', description: `Mended a history that the API refused: ${changed}`, ...copy };
+  const description = `Mended a history that the API refused: ${describe(changes)}`;
+  const mend: ClaudeEvent = { type: 'mend', description, ...copy };
   return stage((output) => {
     let accepted = false;
     const next = (arrival: Arrival | ClaudeEvent): void => {

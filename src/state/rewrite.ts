@@ -2,22 +2,25 @@ import { isString } from '../protocol/json.js';
 import type { ContentBlock } from '../protocol/messages.js';
 import { blocksOf, hasSubstance, type History } from './history.js';
 
+/** What to tell the user of a change. `several` stands for more than one of it, with `#` for the count. */
+type Wording = readonly [one: string, several?: string];
+
 /** A history with the changes that led to it. */
 export interface Copy {
   readonly messages: History;
   readonly dropsContainer?: true;
-  readonly changes: readonly (readonly [what: string, where?: string])[];
+  readonly changes: readonly (readonly [what: Wording, where?: string])[];
 }
 
 /** What to tell the user, and the block that takes the place of the old one, if any does. */
-export type Change = readonly [what: string, replacement?: ContentBlock];
+export type Change = readonly [what: Wording, replacement?: ContentBlock];
 
 /** The change to a block of the turn `at`, if there is one. */
 export type Edit = (block: ContentBlock, at: number) => Change | false;
 
 /** The change that takes out a block of thinking. */
 export const withoutThinking = ({ type }: ContentBlock): Change | false =>
-  type.endsWith('thinking') && ['left out thinking'];
+  type.endsWith('thinking') && [['left out thinking']];
 
 /** Makes `edit` to each block but those of the newest prompt. What it leaves alone keeps its identity. */
 export function rewrite(copy: Copy, edit: Edit, entersResults = true): Copy {
@@ -57,3 +60,13 @@ export function rewrite(copy: Copy, edit: Edit, entersResults = true): Copy {
 
 /** Where the newest prompt or results stand. */
 export const lastUserTurn = (history: History): number => history.findLastIndex(({ role }) => role === 'user');
+
+/** The changes in words, each kind once. */
+export function describe(changes: Copy['changes']): string {
+  const kinds = new Map<string, { readonly what: Wording; readonly count: number }>();
+  for (const [what] of changes) kinds.set(what[0], { what, count: (kinds.get(what[0])?.count ?? 0) + 1 });
+  const phrases = [...kinds.values()].map(({ what: [one, several], count }) =>
+    several && count > 1 ? several.replace('#', `${count}`) : one,
+  );
+  return phrases.join(', ');
+}
