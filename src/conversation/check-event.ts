@@ -1,6 +1,7 @@
 import { apiFacts } from '../protocol/api-facts.js';
 import { ClaudeError, limitError } from '../protocol/errors.js';
 import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
+import { isString } from '../protocol/json.js';
 import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
@@ -11,7 +12,7 @@ const LASTING = /^(invalid_request|authentication|billing|permission|not_found|r
 
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
 export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
-  if (isLoopType(event.type)) return;
+  if (isSoundTextDelta(event, draft) || isLoopType(event.type)) return;
   if (event.type === 'error') {
     const { message = 'The server reported an error', ...facts } = apiFacts(event);
     throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
@@ -34,6 +35,13 @@ export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
   const ids = clientCalls(draft.message).map(({ id }) => id);
   if (new Set(ids).size < ids.length) throw new ClaudeError('protocol', 'Two tool calls of the reply have the same id');
   return draft;
+}
+
+/** Nearly every event is one, and the general checks would add a tenth to the time of a long reply. */
+function isSoundTextDelta(event: ClaudeEvent, draft: Draft | undefined): boolean {
+  if (event.type !== 'content_block_delta' || event.delta?.type !== 'text_delta') return false;
+  const isShaped = typeof event.index === 'number' && isString(event.delta.text);
+  return isShaped && hasPlace(event, draft) && !isTooDeep(event);
 }
 
 function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {

@@ -23,7 +23,12 @@ export async function serve(listener: RequestListener): Promise<string> {
 
 /** A stand-in for the API, which gives each request the next of `answers`. */
 export async function standIn(...answers: Answer[]) {
-  const seen: { path: string | undefined; headers: IncomingHttpHeaders; body: MessageRequest; closed: Promise<unknown> }[] = [];
+  const seen: {
+    path: string | undefined;
+    headers: IncomingHttpHeaders;
+    body: MessageRequest;
+    closed: Promise<unknown>;
+  }[] = [];
   const url = await serve(async (incoming, response) => {
     const body = (await json(incoming)) as MessageRequest;
     seen.push({ path: incoming.url, headers: incoming.headers, body, closed: once(response, 'close') });
