@@ -76,11 +76,21 @@ export type ClaudeEvent = ApiEvent | ResponseEvent | LoopEvent;
 /** The event or events with the given `type`. */
 export type EventOf<Type extends ClaudeEvent['type']> = Extract<ClaudeEvent, { type: Type }>;
 
-const LOOP_TYPE = /^(turn_(start|end)|retry|mend|tool_(approval|start|progress|end)|done)$/;
+const LOOP_TYPES = [
+  'turn_start',
+  'retry',
+  'mend',
+  'turn_end',
+  'tool_approval',
+  'tool_start',
+  'tool_progress',
+  'tool_end',
+  'done',
+];
 
 /** Whether events of this type come from the loop, and not from a transport. */
 export function isLoopType(type: string): boolean {
-  return LOOP_TYPE.test(type);
+  return LOOP_TYPES.includes(type);
 }
 
 /** The answer text that an event adds. Gateways also put text in start events, so deltas alone would lose it. */

@@ -82,7 +82,9 @@ function growBlock(draft: Draft, { index, delta }: EventOf<'content_block_delta'
   if (delta.type === 'input_json_delta') {
     return setOpen(draft, index, put(open, 'json', open.json + delta.partial_json), put);
   }
-  return setBlock(draft, open.position, applyDelta(draft.message.content[open.position]!, delta, put), put);
+  const block = draft.message.content[open.position]!;
+  const grown = applyDelta(block, delta, put);
+  return grown === block ? draft : setBlock(draft, open.position, grown, put);
 }
 
 function applyDelta(block: ContentBlock, delta: Delta, put: Put): ContentBlock {
