@@ -1,4 +1,5 @@
-import { defer, filter, finalize, merge, Subject, type MonoTypeOperatorFunction } from 'rxjs';
+import { Subject, type MonoTypeOperatorFunction } from 'rxjs';
+import { stage } from './stage.js';
 
 /**
  * Sends the values that `picks` through `detour`, and the others straight on. Completes when both ways have.
@@ -8,18 +9,9 @@ export function branch<T>(
   picks: (value: T) => boolean,
   detour: MonoTypeOperatorFunction<T>,
 ): MonoTypeOperatorFunction<T> {
-  return (source$) =>
-    defer(() => {
-      const picked$ = new Subject<T>();
-      const goesStraight = (value: T): boolean => {
-        if (!picks(value)) return true;
-        picked$.next(value);
-        return false;
-      };
-      const straight$ = source$.pipe(
-        filter(goesStraight),
-        finalize(() => picked$.complete()),
-      );
-      return merge(picked$.pipe(detour), straight$);
-    });
+  return stage((output) => {
+    const picked$ = new Subject<T>();
+    picked$.pipe(detour).subscribe(output);
+    return { next: (value) => (picks(value) ? picked$ : output).next(value), complete: () => picked$.complete() };
+  });
 }
