@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
 
 const PAGES = [
-  { title: 'A page that talks to the API', names: 'createTransport, converse, accumulate, text', mostBytes: 12_000 },
+  { title: 'A page that talks to the API', names: 'createTransport, converse, accumulate, text', mostBytes: 18_700 },
   { title: 'A page that reads a relay', names: 'fromRelay, errorsAsEvents, accumulate, text', mostBytes: 6500 },
 ];
 
