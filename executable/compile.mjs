@@ -13,6 +13,7 @@ const FLAGS = [
   '--compile-autoload-package-json',
   '--no-compile-autoload-dotenv',
   '--no-compile-autoload-bunfig',
+  '--no-compile-function-source',
   '--trim',
 ];
 

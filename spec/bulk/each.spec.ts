@@ -116,7 +116,7 @@ describe('--each', () => {
     const server = await serve([answering(), stalling([])]);
     const { start, run, results } = job({ 'rows.csv': manyRows });
     const { child, ended } = start(server.url, ['--jobs', '3']);
-    await until(() => server.requests.length === 4);
+    await until(() => server.requests.length >= 4);
     expect(await run(server.url)).toMatchObject({ code: 2, stderr: expect.stringMatching(/in use by another run/) });
     child.kill('SIGINT');
     expect(await ended).toMatchObject({ code: 130, stderr: expect.stringMatching(/1 of 200 rows answered/) });

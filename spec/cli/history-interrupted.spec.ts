@@ -53,7 +53,7 @@ it.each([
   const cwd = folder({ 'talk.json': v1 });
   const server = await serve([turn]);
   const { child, ended } = launch(server.url, args('a'), { cwd });
-  await until(() => server.requests.length === 1);
+  await until(() => server.requests.length >= 1);
   child.kill(signal);
   await ended;
   expect([read(cwd), readdirSync(cwd)]).toEqual([v1, ['talk.json']]);

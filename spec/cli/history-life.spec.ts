@@ -36,7 +36,7 @@ it.each([
   const cwd = folder();
   const server = await serve([stalling([]), reply('One')]);
   const { child, ended } = launch(server.url, args('a'), { cwd });
-  await until(() => server.requests.length === 1);
+  await until(() => server.requests.length >= 1);
   child.kill('SIGKILL');
   await ended;
   const reused = join(cwd, `talk.json.claude-rx-${process.pid}.lock`);
@@ -49,7 +49,7 @@ it('respects the empty marker of a live run', async () => {
   const cwd = folder();
   const server = await serve([stalling([])]);
   launch(server.url, args('a'), { cwd });
-  await until(() => server.requests.length === 1);
+  await until(() => server.requests.length >= 1);
   writeFileSync(join(cwd, readdirSync(cwd)[0]), '');
   expect(await cli(server.url, args('b'), { cwd })).toMatchObject({ code: 2, stderr: oneLine('in use') });
 });

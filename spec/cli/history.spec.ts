@@ -62,7 +62,7 @@ it.each([
   const cwd = folder();
   const server = await serve([reply(toolCall('local_time', { timezone: 'UTC' })), second, reply('Two')]);
   const { child, ended } = launch(server.url, args('a'), { cwd });
-  await until(() => server.requests.length === 2);
+  await until(() => server.requests.length >= 2);
   child.kill(signal);
   await ended;
   expect((await cli(server.url, args('b'), { cwd })).code).toBe(0);
