@@ -48,7 +48,7 @@ export interface Plan {
   /** Which mended copy to send, before a turn's first request and after each. Without it, none is. */
   readonly mend?: {
     readonly before: (last: Position) => Trial | undefined;
-    readonly after: (end: Step, from: Position) => Sending | undefined;
+    readonly after: (end: Step, sentFrom: Position) => Sending | undefined;
   };
   /** The answer to a whole reply: the events of its tools. */
   readonly answer: (last: Position) => Observable<ClaudeEvent>;
@@ -81,18 +81,19 @@ export function loop(
       ),
     );
 
-  const conclude = (from: Position, end: Step): Observable<Step> => {
-    const mended = plan.mend?.after(end, from);
+  const conclude = (sentFrom: Position, end: Step): Observable<Step> => {
+    const resending = plan.mend?.after(end, sentFrom);
     // A copy starts from where the failed request did, so one that fails too leaves no trace.
-    if (end.event.type === 'error') return mended ? takeTurn(from, mended) : of(toReport(end));
-    if (!mended) return runTools(end);
+    if (end.event.type === 'error') return resending ? takeTurn(sentFrom, resending) : of(toReport(end));
+    if (!resending) return runTools(end);
     const again = record(end, { type: 'turn_start', turn: end.turn });
-    return takeTurn(again, mended).pipe(startWith(end, again));
+    return takeTurn(again, resending).pipe(startWith(end, again));
   };
 
   const takeTurn = (last: Position, sending: Sending): Observable<Step> =>
     plan.request(last, sending.trial?.copy).pipe(
       map((request) => send(last, { ...sending, request })),
+      // Before `switchAll`, so that it catches only a failure to make the request.
       catchError((thrown: unknown) => [of(fail(last, thrown))]),
       switchAll(),
     );

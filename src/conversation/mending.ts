@@ -6,7 +6,7 @@ import { nextTrial } from './ladder.js';
 import type { Position, Sending, Step } from './step.js';
 import type { Arrival } from './until-whole.js';
 
-/** How to send a mended copy of the history at `from`, if `end` is a refusal and a copy could help. */
+/** How to send a mended copy of the history that was sent, if `end` is a refusal and a copy could help. */
 export function mendAfter(end: Step, { state: { messages } }: Position): Sending | undefined {
   const { event } = end;
   const { request, number, shown, mended, trial: refused, firstFailure = end } = end.attempt!;

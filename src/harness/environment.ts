@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Certificate } from './certificate.js';
 
 /** The key that clients are given in place of a real one. */
-export const PLACEHOLDER_KEY = 'sk-ant-placeholder';
+const PLACEHOLDER_KEY = 'sk-ant-placeholder';
 
 /** The variables that point a client at a local server. */
 export function clientVariables(url: string, key: string = PLACEHOLDER_KEY): NodeJS.ProcessEnv {

@@ -6,7 +6,7 @@ import { askOnTerminal } from '../approval.js';
 import { EXIT, wrongUse } from '../failure.js';
 import { count, type Flags } from '../flags.js';
 import { toOptions, toTransportOptions } from '../request.js';
-import { note } from '../screen.js';
+import { isTerminal, note } from '../screen.js';
 import { chooseTools } from '../tools.js';
 import { askInBatches, describeCancel } from './batch.js';
 import { readRecords, recordPath, type BatchRecord } from './batch-records.js';
@@ -55,7 +55,7 @@ export async function runEach(flags: Flags): Promise<number> {
   const start = startTally(job.rows.size, found.answered.size);
   const ending$ = result$.pipe(
     tap(({ row, outcome }) => results.add(row, outcome)),
-    report(start, job.rows, process.stderr.isTTY && !flags.approve),
+    report(start, job.rows, isTerminal('stderr') && !flags.approve),
     untilHalted(start),
   );
   const { tally, code, line } = await lastValueFrom(ending$);

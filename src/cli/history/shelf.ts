@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
 import type { Step } from '../../conversation/step.js';
 import type { Flags } from '../flags.js';
+import { isTerminal } from '../screen.js';
 import { openHistory } from './file.js';
 import type { Saved } from './format.js';
 import { keepHistory } from './keep.js';
@@ -19,7 +20,7 @@ export interface Shelf {
 export async function openShelf(flags: Flags, readOnly = false): Promise<Shelf> {
   const file = flags.history ? await openHistory(flags.history, readOnly) : undefined;
   const last = flags.continue ? readLast() : undefined;
-  const store = process.stdout.isTTY && !flags['no-save'] ? startEntry(last?.entry) : undefined;
+  const store = isTerminal('stdout') && !flags['no-save'] ? startEntry(last?.entry) : undefined;
   const save = (conversation: Saved): void => {
     store?.(conversation);
     file?.save(conversation);

@@ -5,7 +5,7 @@ import { createApi, retrying } from '../../rest/api.js';
 import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';
 import { toOptions, toTransportOptions } from '../request.js';
-import { print } from '../screen.js';
+import { isTerminal, print } from '../screen.js';
 
 type Model = Record<string, unknown> & { readonly id: string };
 
@@ -17,7 +17,7 @@ export async function listModels(flags: Flags): Promise<void> {
   const models = await allModels(flags);
   const width = models.reduce((widest, { id }) => Math.max(widest, id.length), 0);
   const describe = ({ id, display_name: name }: Model): string =>
-    process.stdout.isTTY && isString(name) ? `${id.padEnd(width)}  ${name}` : id;
+    isTerminal('stdout') && isString(name) ? `${id.padEnd(width)}  ${name}` : id;
   for (const model of models) print(`${flags.json ? JSON.stringify(model) : describe(model)}\n`);
 }
 

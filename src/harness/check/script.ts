@@ -27,7 +27,7 @@ const USAGE = { input_tokens: 400, output_tokens: 40 };
 const STRAY_EVENTS = [{ type: 'ping' }, { type: 'not_invented_yet', text: 'an unknown event is not for printing' }];
 
 /** JSON as the API writes it: compact, and padded before its last brace. */
-export const asUsual: Spelling = (value) => `${JSON.stringify(value).slice(0, -1)}  }`;
+const asUsual: Spelling = (value) => `${JSON.stringify(value).slice(0, -1)}  }`;
 
 /** The same JSON with its keys reversed, spaces between its parts, and escapes for slashes and all but ASCII. */
 export const respelled: Spelling = (value) => {
