@@ -94,10 +94,14 @@ describe('a refused history', () => {
   const talk = JSON.stringify({ format: 'claude-rx-history', version: 1, model: 'other', messages });
   const refusal = failing(400, { type: 'invalid_request_error', message: 'messages.0.content.0.image: Bad' });
 
-  it('is mended with one line on stderr, and the file keeps the mend', async () => {
+  it('is mended, which stderr says, and the file keeps the mend', async () => {
     const cwd = folder({ 'talk.json': talk });
     const result = await cli((await serve([refusal, reply('Fine')])).url, args('a'), { cwd });
-    expect(result).toEqual({ code: 0, stdout: 'Fine\n', stderr: oneLine('') });
+    expect(result).toEqual({
+      code: 0,
+      stdout: 'Fine\n',
+      stderr: expect.stringMatching(/^claude-rx: .+\nclaude-rx: .+before-mend.+\n$/),
+    });
     expect(JSON.stringify(read(cwd).messages)).toMatch(/^(?!.*AAAA).*Look.*Fine/);
   });
 

@@ -1,6 +1,6 @@
 import {
   connect,
-  filter,
+  forkJoin,
   from,
   ignoreElements,
   lastValueFrom,
@@ -10,7 +10,6 @@ import {
   startWith,
   tap,
   withLatestFrom,
-  zip,
   type Observable,
 } from 'rxjs';
 import { chatSteps } from '../conversation/chat.js';
@@ -44,10 +43,10 @@ export async function prepareAsking(transport: Transport, flags: Flags, schema?:
   return ({ request, options, prompt, shelf }) => {
     const watch = (step$: Observable<Step>): Observable<{ code: number; state: State }> => {
       const event$ = step$.pipe(map(({ event }) => event));
-      const effect$ = merge(...views.map((view) => view(event$)), shelf?.keep(step$, request) ?? []);
+      const effect$ = merge(...views.map((view) => view(event$)));
       const code$ = merge(outcome(event$), verdict?.(event$) ?? []).pipe(max());
-      const last$ = step$.pipe(filter(({ event }) => event.type === 'done' || event.type === 'error'));
-      const result$ = zip(code$, last$).pipe(map(([code, { state }]) => ({ code, state })));
+      const kept$ = shelf?.keep(step$, request) ?? step$;
+      const result$ = forkJoin([code$, kept$]).pipe(map(([code, { state }]) => ({ code, state })));
       return merge(effect$.pipe(ignoreElements()), result$);
     };
     const prompt$ = from(prompt === undefined ? [] : [prompt]);

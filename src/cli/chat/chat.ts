@@ -6,6 +6,7 @@ import type { Ask } from '../ask.js';
 import { exit$ } from '../exit.js';
 import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';
+import { openShelf, type Shelf } from '../history/shelf.js';
 import { toPrompt } from '../prompt.js';
 import { aside, clip, endLine, note } from '../screen.js';
 import { COMMANDS } from './commands.js';
@@ -19,8 +20,10 @@ const RECAP_LENGTH = 600;
 export async function chat(
   flags: Flags,
   ask: Ask,
-  given: Pick<Session, 'request' | 'options' | 'shelf' | 'attachments'>,
+  given: Pick<Session, 'request' | 'options' | 'attachments'> & { readonly shelf?: Shelf },
 ): Promise<void> {
+  // Even a chat that is saved nowhere must keep unanswered mends out of its history, and backups for /save.
+  const shelf = given.shelf ?? (await openShelf(flags));
   const { messages = [], model } = given.request;
   const prompts = messages.filter(isPrompt).map(({ content }) => wordsOf(content));
   if (prompts.length > 0) recap(model, prompts, messages.at(-1)!);
@@ -28,7 +31,7 @@ export async function chat(
 
   const { reader, message$, stop$, whileBusy } = openKeyboard(complete);
   const options = { ...given.options, approve: flags.approve ? askOnTerminal(reader) : undefined, stop: stop$ };
-  const first: Session = { ...given, flags, ask, options, attached: flags.attach ?? [], copies: {}, usage: {} };
+  const first: Session = { ...given, shelf, flags, ask, options, attached: flags.attach ?? [], copies: {}, usage: {} };
   const session$ = message$.pipe(
     mergeScan((session, message) => whileBusy(() => respond(session, message), isOn), first, 1),
     takeWhile(isOn),

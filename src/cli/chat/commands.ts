@@ -73,7 +73,7 @@ function retry(session: Session): Promise<Session> {
 function undo(session: Session): Session {
   const { earlier, prompt } = lastExchange(session);
   const next = { ...session, state: undefined, request: { ...session.request, messages: earlier } };
-  next.shelf?.save(toSaved(next));
+  next.shelf.save(toSaved(next));
   note(`Took back: ${clip(wordsOf(prompt.content), 60)}`);
   return next;
 }
@@ -93,7 +93,7 @@ async function save(session: Session, typed: string): Promise<Session> {
   if (session.flags.history && resolve(session.flags.history) === full)
     throw wrongUse(`${path} is saved after each answer.`);
   const file = session.copies[full] ?? (await openNew(path));
-  file.save(toSaved(session));
+  file.save(toSaved(session), session.shelf.backups);
   note(`Saved. To go on from it: claude-rx --history ${typed}`);
   return { ...session, copies: { ...session.copies, [full]: file } };
 }
@@ -113,7 +113,7 @@ function usage(session: Session): Session {
 /** The session with other settings, which are saved at once if there is a conversation. */
 function revise(session: Session, request: ChatRequest): Session {
   const next = { ...session, request };
-  if (request.messages?.length) next.shelf?.save(toSaved(next));
+  if (request.messages?.length) next.shelf.save(toSaved(next));
   return next;
 }
 

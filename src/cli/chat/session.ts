@@ -15,7 +15,7 @@ export interface Session {
   readonly request: ChatRequest;
   /** How the last run left the conversation, unless a command has changed it since. */
   readonly state?: State;
-  readonly shelf?: Shelf;
+  readonly shelf: Shelf;
   /** What goes with the next prompt. */
   readonly attachments: readonly InputBlock[];
   /** The paths of all the files that were attached, so that a namesake can be told from them. */

@@ -12,6 +12,7 @@ import {
 import { dirname, resolve } from 'node:path';
 import { ClaudeError } from '../../node.js';
 import { causeOf, wrongUse } from '../failure.js';
+import { writeBackup, type PendingBackups } from './backup.js';
 import { claim, scratchPath } from './claim.js';
 import { formatHistory, parseHistory, type Saved } from './format.js';
 
@@ -19,8 +20,8 @@ import { formatHistory, parseHistory, type Saved } from './format.js';
 export interface HistoryFile {
   /** The conversation so far, if there is one. */
   readonly saved?: Saved;
-  /** Replaces the file's contents at once, or throws. */
-  readonly save: (conversation: Saved) => void;
+  /** Writes the pending backups beside the file, and then replaces its contents at once. Throws if either fails. */
+  readonly save: (conversation: Saved, backups: PendingBackups) => void;
 }
 
 /** Reads the history at `path`, which need not exist yet, and claims it for this run unless it is `readOnly`. */
@@ -37,9 +38,10 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
     throw error instanceof ClaudeError ? error : wrongUse(`Cannot use ${path} as a history: ${causeOf(error)}.`);
   }
 
-  const save = (conversation: Saved): void => {
+  const save: HistoryFile['save'] = (conversation, backups) => {
     const bytes = Buffer.from(formatHistory(conversation));
     try {
+      backups.flush((original) => writeBackup(file, original));
       // The claim binds neither an editor nor a run in another container.
       const target = (): string => (contentsOf(file).equals(known) ? file : `${file}.conflict-${Date.now()}`);
       const written = replaceFile(file, bytes, target);

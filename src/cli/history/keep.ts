@@ -1,16 +1,30 @@
-import { filter, merge, sample, scan, tap, type Observable } from 'rxjs';
-import type { Step } from '../../conversation/step.js';
+import {
+  catchError,
+  concatWith,
+  defer,
+  exhaustMap,
+  filter,
+  merge,
+  of,
+  sample,
+  scan,
+  takeWhile,
+  tap,
+  throwError,
+  type Observable,
+} from 'rxjs';
 import { toMessages, type State, type Turn } from '../../node.js';
 import { textOf } from '../../protocol/events.js';
-import { blocksOf, resultFor } from '../../state/history.js';
+import { resultFor } from '../../state/history.js';
 import { withCalls } from '../../state/run-end.js';
 import { openCalls, UNKNOWN_OUTCOME } from '../../state/state.js';
 import { exit$ } from '../exit.js';
 import { causeOf } from '../failure.js';
 import { note } from '../screen.js';
+import { isAnswer, type SafeStep } from './unanswered-mends.js';
 
-interface Progress {
-  readonly step?: Step;
+interface SavePoint {
+  readonly step?: SafeStep;
   /** Whether this run has anything to lose. */
   readonly matters: boolean;
   /** Whether the file must be written now, so that it holds what `kill -9` must not lose. */
@@ -31,18 +45,21 @@ const MOST_SAVES_FOR_RESULTS = 16;
 
 /**
  * Saves the history at each milestone of one run, and when the process ends in the middle of it. A run that has shown
- * no text, started no tool and mended nothing is not saved. Fails if `save` does. `step$` must be shared.
+ * no text and started no tool is not saved, and the reply to a mend counts only once it is complete.
+ * Fails if `save` does. `step$` must be shared.
  */
-export function keepHistory(step$: Observable<Step>, save: (messages: Turn[]) => void): Observable<unknown> {
+export function keepHistory(step$: Observable<SafeStep>, save: (messages: Turn[]) => void): Observable<unknown> {
   const worthSaving$ = step$.pipe(
     scan(track, { matters: false, due: false, calls: { total: 0, ended: 0 } }),
     filter(({ matters }) => matters),
   );
-  const saveNow = ({ step, calls }: Progress): void =>
+  const saveNow = ({ step, calls }: SavePoint): void =>
     save(toMessages(calls.anyStarted ? withUnknownOutcomes(step!.state) : step!.state));
   const atMilestone$ = worthSaving$.pipe(
     filter(({ due }) => due),
-    tap(saveNow),
+    exhaustMap((point) =>
+      defer(() => of(saveNow(point))).pipe(catchError((error: unknown) => failAfterAnswer(error, point, step$))),
+    ),
   );
   const atExit$ = worthSaving$.pipe(
     sample(exit$),
@@ -54,22 +71,32 @@ export function keepHistory(step$: Observable<Step>, save: (messages: Turn[]) =>
   return merge(atMilestone$, atExit$);
 }
 
-function track(before: Progress, step: Step): Progress {
-  const { event, state } = step;
-  const answered = event.type === 'done' && event.reason !== 'stopped' && endsInAnswer(state);
-  const matters =
-    before.matters || answered || event.type === 'tool_start' || event.type === 'mend' || textOf(event) !== '';
+/** With `--extract` or `--schema`, the answer is printed when the run ends. So a run with nothing left to do may end. */
+function failAfterAnswer(error: unknown, { step }: SavePoint, step$: Observable<SafeStep>): Observable<unknown> {
+  const failure$ = throwError(() => error);
+  if (openCalls(step!.state).length > 0) return failure$;
+  return step$.pipe(
+    takeWhile(({ event }) => event.type === 'done'),
+    concatWith(failure$),
+  );
+}
+
+function track(before: SavePoint, step: SafeStep): SavePoint {
+  const { event, state, withholdsMend, beforeMend } = step;
+  const answered = event.type === 'done' && event.reason !== 'stopped' && isAnswer(state.messages.at(-1));
+  const addsSomething = answered || beforeMend !== undefined || event.type === 'tool_start' || textOf(event) !== '';
+  const matters = before.matters || (addsSomething && !withholdsMend);
   return { step, matters, due: isMilestone(step, before.calls), calls: countCalls(before.calls, step) };
 }
 
-function isMilestone({ event }: Step, { total, ended, anyStarted, anyAsked }: Calls): boolean {
+function isMilestone({ event }: SafeStep, { total, ended, anyStarted, anyAsked }: Calls): boolean {
   // The first save stands for every call that can start unasked.
   if (event.type === 'tool_start') return anyAsked || !anyStarted;
   if (event.type === 'tool_end') return (total - ended - 1) % Math.ceil(total / MOST_SAVES_FOR_RESULTS) === 0;
-  return event.type === 'turn_end' || event.type === 'mend' || event.type === 'done' || event.type === 'error';
+  return event.type === 'turn_end' || event.type === 'done' || event.type === 'error';
 }
 
-function countCalls(calls: Calls, { event, state }: Step): Calls {
+function countCalls(calls: Calls, { event, state }: SafeStep): Calls {
   switch (event.type) {
     case 'turn_end':
       return { total: openCalls(state).length, ended: 0 };
@@ -82,12 +109,6 @@ function countCalls(calls: Calls, { event, state }: Step): Calls {
     default:
       return calls;
   }
-}
-
-/** A reply can be an answer without text, as a compaction is. Thinking alone is none. */
-function endsInAnswer({ messages }: State): boolean {
-  const last = messages.at(-1);
-  return last?.role === 'assistant' && blocksOf(last).some(({ type }) => !type.endsWith('thinking'));
 }
 
 /** If the process dies now, no one will learn what became of the calls that run, or start before the next save. */

@@ -1,19 +1,22 @@
-import type { Observable } from 'rxjs';
-import type { Step } from '../../conversation/step.js';
+import { connect, identity, ignoreElements, merge, tap, type Observable } from 'rxjs';
 import type { Flags } from '../flags.js';
-import { isTerminal } from '../screen.js';
+import { isTerminal, note } from '../screen.js';
+import { PendingBackups } from './backup.js';
 import { openHistory } from './file.js';
 import type { Saved } from './format.js';
 import { keepHistory } from './keep.js';
 import { readLast, startEntry } from './store.js';
+import { withholdUnansweredMends, type SafeStep } from './unanswered-mends.js';
 
 /** Where a conversation comes from, and where it is kept. Saving fails if the file of `--history` cannot be written. */
 export interface Shelf {
   /** The conversation so far, if there is one. */
   readonly saved?: Saved;
   readonly save: (conversation: Saved) => void;
-  /** Saves a run as it goes. */
-  readonly keep: (step$: Observable<Step>, settings: Omit<Saved, 'messages'>) => Observable<unknown> | [];
+  /** What must reach the disk before this conversation is next saved, to whichever file. */
+  readonly backups: PendingBackups;
+  /** Saves a run as it goes, and emits its steps with the states that the conversation may go on from. */
+  readonly keep: (step$: Observable<SafeStep>, settings: Omit<Saved, 'messages'>) => Observable<SafeStep>;
 }
 
 /** The file of `--history` and the store, as far as the flags and the kind of output ask for them. */
@@ -21,13 +24,33 @@ export async function openShelf(flags: Flags, readOnly = false): Promise<Shelf> 
   const file = flags.history ? await openHistory(flags.history, readOnly) : undefined;
   const last = flags.continue ? readLast() : undefined;
   const store = isTerminal('stdout') && !flags['no-save'] ? startEntry(last?.entry) : undefined;
+  const backups = new PendingBackups();
+
   const save = (conversation: Saved): void => {
-    store?.(conversation);
-    file?.save(conversation);
+    try {
+      // First, so that the backups lie beside the file that the user named.
+      file?.save(conversation, backups);
+    } finally {
+      store?.(conversation, backups);
+    }
   };
-  return {
-    saved: (file ?? last)?.saved,
-    save,
-    keep: (step$, settings) => (file || store ? keepHistory(step$, (messages) => save({ ...settings, messages })) : []),
+
+  const keep: Shelf['keep'] = (step$, settings) => {
+    const saveRun = (safe$: Observable<SafeStep>): Observable<never> =>
+      keepHistory(safe$, (messages) => save({ ...settings, messages })).pipe(ignoreElements());
+    return step$.pipe(
+      withholdUnansweredMends(),
+      tap(({ beforeMend }) => beforeMend && backups.add({ ...settings, messages: beforeMend })),
+      tap(reportDroppedMend),
+      file || store ? connect((safe$) => merge(saveRun(safe$), safe$)) : identity,
+    );
   };
+
+  return { saved: (file ?? last)?.saved, save, backups, keep };
+}
+
+function reportDroppedMend({ event, withholdsMend }: SafeStep): void {
+  if (withholdsMend && (event.type === 'done' || event.type === 'error')) {
+    note('claude-rx: The mend got no complete answer, so the history keeps neither the mend nor its reply.');
+  }
 }

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { dirname, isAbsolute, join } from 'node:path';
 import { causeOf, wrongUse } from '../failure.js';
 import { note } from '../screen.js';
+import { writeBackup, type PendingBackups } from './backup.js';
 import { replaceFile } from './file.js';
 import { formatHistory, parseHistory, type Saved } from './format.js';
 
@@ -22,7 +23,7 @@ const OURS = /^\d+-\d+\.json(\.claude-rx-\d+\.tmp)?$/;
 export function readLast(): { saved?: Saved; entry: Entry } {
   let last: { entry: Entry; bytes: Buffer } | undefined;
   try {
-    const entry = entries(storePath()).find(({ path }) => path.endsWith('.json'));
+    const entry = entries(storePath('conversations')).find(({ path }) => path.endsWith('.json'));
     last = entry && { entry, bytes: readFileSync(entry.path) };
   } catch (error) {
     throw wrongUse(`Cannot read the last conversation: ${causeOf(error)}.`);
@@ -33,15 +34,16 @@ export function readLast(): { saved?: Saved; entry: Entry } {
 
 /**
  * Starts a file for one conversation, which takes the place of the one that it `continues`.
- * Returns the function that saves it. That never throws: the first failure is a warning.
+ * Returns the function that saves it, after its pending backups. That never throws: the first failure is a warning.
  */
-export function startEntry(continues?: Entry): (conversation: Saved) => void {
+export function startEntry(continues?: Entry): (conversation: Saved, backups: PendingBackups) => void {
   const name = `${Date.now()}-${process.pid}.json`;
   let warned = false;
-  return (conversation) => {
+  return (conversation, backups) => {
     try {
-      const folder = storePath();
-      for (const path of [dirname(folder), folder]) if (!existsSync(path)) makeFolder(path);
+      // In a folder of their own, backups are neither continued by -c nor pruned.
+      backups.flush((original) => writeBackup(join(ensureFolder('backups'), name), original));
+      const folder = ensureFolder('conversations');
       replaceFile(join(folder, name), Buffer.from(formatHistory(conversation)));
       prune(folder, continues);
     } catch (error) {
@@ -52,10 +54,18 @@ export function startEntry(continues?: Entry): (conversation: Saved) => void {
   };
 }
 
-function storePath(): string {
+type Folder = 'conversations' | 'backups';
+
+function storePath(folder: Folder): string {
   const home = process.getBuiltinModule('node:os').homedir();
   if (!isAbsolute(home)) throw new Error('there is no home folder');
-  return join(home, '.claude-rx', 'conversations');
+  return join(home, '.claude-rx', folder);
+}
+
+function ensureFolder(name: Folder): string {
+  const folder = storePath(name);
+  for (const path of [dirname(folder), folder]) if (!existsSync(path)) makeFolder(path);
+  return folder;
 }
 
 function makeFolder(path: string): void {
