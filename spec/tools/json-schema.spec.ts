@@ -71,6 +71,70 @@ it.each([
   expect(validate(rules, invalid).issues).toHaveLength(1);
 });
 
+describe.each([
+  ['a format', { format: 'date' }],
+  ['an unknown keyword', { evenLength: true }],
+  ['a keyword that is not checked', { dependentRequired: { a: ['b'] } }],
+  ['a pattern that cannot be read', { pattern: '(?P<name>a)' }],
+  ['a reference that leads nowhere', { $ref: 'other.json' }],
+  ['a bound that is no number', { exclusiveMinimum: true }],
+])('%s', (_, unchecked) => {
+  const [text, number] = [{ type: 'string' }, { type: 'number' }];
+
+  it.each([
+    ['alone', unchecked, 'a'],
+    ['under not', { not: unchecked }, 'a'],
+    ['under not twice', { not: { not: unchecked } }, 'a'],
+    ['in both variants of oneOf', { oneOf: [unchecked, unchecked] }, 'a'],
+    ['beside a variant that fits', { oneOf: [unchecked, text] }, 'a'],
+    ['in a oneOf under not', { not: { oneOf: [unchecked, text] } }, 'a'],
+    ['as the condition of a then that fails', { if: unchecked, then: number }, 'a'],
+    ['as the condition of an else that fails', { if: unchecked, else: number }, 'a'],
+    ['as a condition under not', { not: { if: unchecked, then: number } }, 'a'],
+    ['under contains', { contains: unchecked, minContains: 2 }, ['a', 'b']],
+    ['under maxContains', { contains: unchecked, maxContains: 1 }, ['a', 'b']],
+    ['under propertyNames', { propertyNames: { not: unchecked } }, { a: 1 }],
+    ['deep inside not', { not: { properties: { a: { items: unchecked } } } }, { a: ['a'] }],
+  ])('refuses nothing %s', (_, rules, value) => expect(validate(rules, value)).toEqual({ value }));
+
+  it.each([
+    ['a keyword beside it', { ...unchecked, ...number }, 'a'],
+    ['a oneOf that no variant fits', { oneOf: [{ ...unchecked, ...number }, number] }, 'a'],
+    ['a oneOf that two other variants fit', { oneOf: [unchecked, text, { title: 'Any' }] }, 'a'],
+    ['a not whose other variant fits', { not: { anyOf: [unchecked, text] } }, 'a'],
+    ['two branches that both fail', { if: unchecked, then: number, else: number }, 'a'],
+    ['a not of two branches that both fit', { not: { if: unchecked, then: text, else: text } }, 'a'],
+    ['too few items', { contains: unchecked, minContains: 2 }, ['a']],
+    ['too many certain matches', { contains: { anyOf: [unchecked, number] }, maxContains: 1 }, [1, 'a', 2]],
+  ])('does not hide %s', (_, rules, value) => expect(validate(rules, value).issues).toHaveLength(1));
+});
+
+it('passes a date for a oneOf of two formats, and tells them apart where formats are checked', () => {
+  const rules = { oneOf: [{ format: 'date' }, { format: 'date-time' }] };
+  expect(validate(rules, '2026-01-01').issues).toBeUndefined();
+  expect(validate(rules, '2026-01-01', keepsWithFormats).issues).toBeUndefined();
+  expect(validate(rules, 'soon', keepsWithFormats).issues).toHaveLength(1);
+  expect(validate({ not: { format: 'colour' } }, 'red', keepsWithFormats).issues).toBeUndefined();
+});
+
+it('applies no schema to a property on the strength of a pattern that cannot be read', () => {
+  const rules = { patternProperties: { '(?P<name>a)': { type: 'string' } }, additionalProperties: false };
+  expect([rules, { not: rules }].map((each) => validate(each, { a: 1 }).issues)).toEqual([undefined, undefined]);
+});
+
+it('refuses nothing that another validator passes when any one keyword is replaced by an unknown one', () => {
+  const hide = (part, name) => JSON.parse(JSON.stringify(part).replaceAll(`"${name}":`, '"unknown":'));
+  const name = fc.constantFrom('type', 'minimum', 'maxLength', 'pattern', 'const', 'required', 'minItems');
+  fc.assert(
+    fc.property(schema, value, name, (part, each, hidden) => {
+      const root = { allOf: [part] };
+      fc.pre(new Validator(structuredClone(root), '2020-12').validate(each).valid);
+      expect(validate(hide(root, hidden), each).issues).toBeUndefined();
+    }),
+    { seed: 10, numRuns: 2000 },
+  );
+});
+
 it('names the path inside each variant of a union', () => {
   const rules = { items: { anyOf: [{ type: 'null' }, { properties: { age: { minimum: 0 } } }] } };
   expect(explain(validate(rules, [{ age: -1 }]).issues)).toContain('0.age: expected minimum 0');
@@ -82,6 +146,11 @@ it('checks a deep value of a recursive union once, whatever the order of its key
   const rules = { oneOf: ['a', 'b', 'c'].map(node) };
   expect(validate(rules, nest({ kind: 'a' })).issues).toBeUndefined();
   expect(validate(rules, nest({ kind: 'd' })).issues).toHaveLength(1);
+  const negation = {
+    not: { $ref: '#/$defs/it' },
+    $defs: { it: JSON.parse(JSON.stringify(rules).replaceAll('#', '#/$defs/it')) },
+  };
+  expect(validate(negation, nest({ kind: 'a' })).issues).toHaveLength(1);
 });
 
 it.each([

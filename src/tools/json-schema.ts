@@ -1,12 +1,17 @@
 import { isObject } from '../protocol/json.js';
-import { explain, resolve, type Issue, type Keywords, type Schema, type Validation } from './schema.js';
-import { keeps, matches } from './value-rules.js';
+import { explain, resolve, toRegExp, type Issue, type Keywords, type Schema, type Validation } from './schema.js';
+import { keeps } from './value-rules.js';
 
 /** Where a check stands, and what it needs. */
 interface Place {
   readonly root: Keywords;
   readonly keeps: typeof keeps;
   readonly path: readonly (string | number)[];
+  /**
+   * Whether a keyword that cannot be checked counts as kept. It does, except where a fit would count against the
+   * value, as under `not`. So a value is refused only if it fails whatever such a keyword would say.
+   */
+  readonly lenient: boolean;
 }
 
 /** Lazy, so that a variant of a union is dropped at its first issue and a recursive union stays cheap. */
@@ -14,11 +19,11 @@ type Issues = Generator<Issue, void>;
 
 /**
  * Checks `value` against a schema of either kind. A JSON Schema's keyword that is unknown here, or that cannot be
- * read, refuses nothing: `whyUncheckable` finds those.
+ * read, refuses nothing, however it is nested: every value passes `{ not: { format: 'date' } }`.
  */
 export function validate(schema: Schema | undefined, value: unknown, rules = keeps): Validation | Promise<Validation> {
   if (schema?.['~standard']) return schema['~standard'].validate(value);
-  const issues = [...check(schema, value, { root: schema as Keywords, keeps: rules, path: [] })];
+  const issues = [...check(schema, value, { root: schema as Keywords, keeps: rules, path: [], lenient: true })];
   return issues.length > 0 ? { issues } : { value };
 }
 
@@ -26,7 +31,7 @@ function* check(schema: unknown, value: unknown, place: Place): Issues {
   if (schema === false) yield issue(place, 'not allowed');
   if (!isObject(schema) || (value === null && schema.nullable)) return;
   for (const [keyword, rule] of Object.entries(schema)) {
-    if (rule !== undefined && !place.keeps(keyword, rule, value)) yield broken(place, keyword, rule);
+    if (rule !== undefined && !(place.keeps(keyword, rule, value) ?? place.lenient)) yield broken(place, keyword, rule);
   }
   if (Array.isArray(value)) yield* checkItems(schema, value, place);
   if (isObject(value)) yield* checkMembers(schema, value, place);
@@ -39,8 +44,9 @@ function* checkItems(schema: Keywords, list: readonly unknown[], place: Place): 
   const others = Array.isArray(items) ? additionalItems : items;
   for (const [at, item] of list.entries()) yield* check(tuple?.[at] ?? others, item, inside(place, at));
   if (contains === undefined) return;
-  const count = list.filter((item) => fits(contains, item, place)).length;
-  if (count < (minContains as number) || count > (maxContains as number)) yield broken(place, 'contains', contains);
+  const count = (where: Place): number => list.filter((item) => fits(contains, item, where)).length;
+  const hasTooMany = list.length > (maxContains as number) && count(negated(place)) > (maxContains as number);
+  if (hasTooMany || count(place) < (minContains as number)) yield broken(place, 'contains', contains);
 }
 
 function* checkMembers(schema: Keywords, object: Record<string, unknown>, place: Place): Issues {
@@ -52,7 +58,9 @@ function* checkMembers(schema: Keywords, object: Record<string, unknown>, place:
   // Plain members go first: the one that tells a union's variants apart then spares a descent into the others.
   const nests = (key: string): number => Number(typeof object[key] === 'object');
   for (const key of Object.keys(object).sort((a, b) => nests(a) - nests(b))) {
-    const schemas = patterns.filter(([pattern]) => matches(pattern, key)).map(([, each]) => each);
+    const schemas = patterns
+      .filter(([pattern]) => toRegExp(pattern)?.test(key) ?? true)
+      .map(([pattern, each]) => (toRegExp(pattern) ? each : place.lenient));
     if (properties && Object.hasOwn(properties, key)) schemas.push(properties[key]);
     if (schemas.length === 0) schemas.push(additionalProperties);
     const member = inside(place, key);
@@ -63,12 +71,16 @@ function* checkMembers(schema: Keywords, object: Record<string, unknown>, place:
 
 function* checkCombined(schema: Keywords, value: unknown, place: Place): Issues {
   const { $ref, allOf = [], anyOf, oneOf, not, if: condition } = schema;
-  if ($ref) yield* check(resolve(place.root, $ref), value, place);
+  if ($ref) yield* check(resolve(place.root, $ref) ?? place.lenient, value, place);
   for (const part of allOf) yield* check(part, value, place);
   if (anyOf) yield* checkVariants(anyOf, value, place, false);
   if (oneOf) yield* checkVariants(oneOf, value, place, true);
-  if (not !== undefined && fits(not, value, place)) yield broken(place, 'not', not);
-  if (condition !== undefined) yield* check(fits(condition, value, place) ? schema.then : schema.else, value, place);
+  if (not !== undefined && fits(not, value, negated(place))) yield broken(place, 'not', not);
+  if (condition === undefined) return;
+  const holds = fits(condition, value, place);
+  const isCertain = holds === fits(condition, value, negated(place));
+  const eitherBranch = { [place.lenient ? 'anyOf' : 'allOf']: [schema.then, schema.else] };
+  yield* check(isCertain ? (holds ? schema.then : schema.else) : eitherBranch, value, place);
 }
 
 function* checkVariants(variants: readonly unknown[], value: unknown, place: Place, onlyOne: boolean): Issues {
@@ -80,7 +92,11 @@ function* checkVariants(variants: readonly unknown[], value: unknown, place: Pla
   }
   const fitting = variants.length - misfits.length;
   if (fitting === 0) yield issue(place, `fits no variant (${explain(misfits)})`);
-  if (fitting > 1) yield issue(place, 'fits several of oneOf');
+  // Checking every variant twice would take exponential time in a recursive union.
+  const mayFitSeveral = fitting > 1 || !place.lenient;
+  if (mayFitSeveral && variants.filter((variant) => fits(variant, value, negated(place))).length > 1) {
+    yield issue(place, 'fits several of oneOf');
+  }
 }
 
 function broken(place: Place, keyword: string, rule: unknown): Issue {
@@ -89,5 +105,6 @@ function broken(place: Place, keyword: string, rule: unknown): Issue {
 }
 
 const fits = (schema: unknown, value: unknown, place: Place): boolean => !check(schema, value, place).next().value;
+const negated = (place: Place): Place => ({ ...place, lenient: !place.lenient });
 const inside = (place: Place, step: string | number): Place => ({ ...place, path: [...place.path, step] });
 const issue = ({ path }: Place, message: string): Issue => ({ path, message });

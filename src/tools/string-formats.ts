@@ -20,10 +20,10 @@ const FORMATS = new Map<string, (text: string) => boolean>([
   ['uuid', (text) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)],
 ]);
 
-/** `keeps`, with `format` too. As in the standard, an unknown format is only a note. */
-export function keepsWithFormats(keyword: string, rule: unknown, value: unknown): boolean {
-  if (keyword !== 'format' || !isString(value)) return keeps(keyword, rule, value);
-  return FORMATS.get(String(rule))?.(value) ?? true;
+/** `keeps`, with `format` too. An unknown format is not checked. */
+export function keepsWithFormats(keyword: string, rule: unknown, value: unknown): boolean | undefined {
+  const hasFormat = keyword === 'format' && FORMATS.get(String(rule));
+  return hasFormat ? !isString(value) || hasFormat(value) : keeps(keyword, rule, value);
 }
 
 function isDate(text: string): boolean {

@@ -1,22 +1,23 @@
 import { isObject, isString } from '../protocol/json.js';
 import { toRegExp } from './schema.js';
 
+const BOUND = /^(min|max|exclusiveM|multipleOf)/;
+/** The keywords that `validate` checks itself, and the usual ones that only describe. */
+const ALWAYS_KEPT =
+  /^(anyOf|oneOf|allOf|not|if|then|else|items|prefixItems|additionalItems|contains|required|properties|patternProperties|additionalProperties|propertyNames|nullable|\$ref|\$defs|title|description|default)$/;
+
 /**
- * Whether `value` keeps one keyword of a JSON Schema. It keeps any that holds a schema, that is unknown, or that is
- * for another type of value.
+ * Whether `value` keeps one keyword of a JSON Schema, or `undefined` if the keyword is unknown or cannot be read.
+ * A value keeps any keyword that holds a schema, or that is for another type of value.
  */
-export function keeps(keyword: string, rule: unknown, value: unknown): boolean {
+export function keeps(keyword: string, rule: unknown, value: unknown): boolean | undefined {
   if (keyword === 'type') return [rule].flat().some((type) => isOfType(type, value));
   if (keyword === 'const') return isAmong([rule], value);
-  if (keyword === 'enum') return !Array.isArray(rule) || isAmong(rule, value);
-  if (keyword === 'pattern') return !isString(value) || matches(rule as string, value);
+  if (keyword === 'enum' && Array.isArray(rule)) return isAmong(rule, value);
+  if (keyword === 'pattern') return !isString(value) || toRegExp(rule as string)?.test(value);
   if (keyword === 'uniqueItems') return !(rule && Array.isArray(value)) || areUnique(value);
-  return typeof rule !== 'number' || keepsBound(keyword, rule, value);
-}
-
-/** Whether `text` matches `pattern`. One that cannot be read refuses nothing. */
-export function matches(pattern: string, text: string): boolean {
-  return toRegExp(pattern)?.test(text) ?? true;
+  if (BOUND.test(keyword) && typeof rule === 'number') return keepsBound(keyword, rule, value);
+  return ALWAYS_KEPT.test(keyword) || undefined;
 }
 
 function isOfType(type: unknown, value: unknown): boolean {
