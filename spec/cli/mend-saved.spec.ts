@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { reply, thinking, toolCall } from '../../src/testing/index.js';
 import { chatting, cli, describeOnTerminal, folder, launch, shell, terminal } from '../support/cli.js';
 import { failing, serve, SSE, stalling, until } from '../support/server.js';
@@ -49,6 +49,14 @@ describe('a mend that is answered', () => {
       system: 'Hm',
       messages: [...messages, { content: 'a' }, { content: 'b' }],
     });
+  });
+
+  it.each([1, 2, 3])('loses no attachment to %i error pages of a gateway', async (count) => {
+    const cwd = folder({ 'chat.json': original });
+    const page = (response) => response.writeHead(400, { 'content-type': 'text/html' }).end('<h1>Bad Request</h1>');
+    const { url } = await serve([...Array(count).fill(page), reply('Fine')]);
+    const { stderr } = await cli(url, args('a'), { cwd });
+    expect(holdsContract(saved(resolve(cwd, backupIn(stderr) ?? 'chat.json')))).toBe(true);
   });
 
   it('never overwrites an earlier backup', async () => {
