@@ -57,7 +57,7 @@ it.each([{}, { LEGACY: 'reject' }])('reaches a server with %j over HTTP, and nam
 
 it.each([
   ['that --approve denied the call', 'whoami', ['--approve'], 'denied'],
-  ['that the server has died', 'crash', [], /closed$/],
+  ['that the server has died', 'crash', [], /may or may not have run/],
 ])('tells the model %s', async (_, name, flags, words) => {
   const server = await serve([reply(toolCall(name)), reply('Done')]);
   expect((await cli(server.url, [...flags, ...ARGS], { cwd: configured({ one: named() }) })).code).toBe(0);

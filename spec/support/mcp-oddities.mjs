@@ -38,6 +38,7 @@ const tools = {
     ],
   }),
   only_data: () => ({ content: [{ type: 'text', text: '' }], structuredContent: { n: 1 } }),
+  text_and_data: (_, { text, data }) => ({ ...say(text), structuredContent: data }),
   off_schema: () => ({ ...say('written'), structuredContent: { id: 'seven' } }),
   new_content: () => say('NEW'),
   union: () => say('ran'),
@@ -58,7 +59,7 @@ const refusedByTheClients = [{ name: 'list', inputSchema: { type: 'array' } }, {
 
 const server = new Server({ name: 'spec', version: '2.0.0' }, { capabilities: { tools: {} } });
 server.setRequestHandler('tools/list', () => ({ tools: [...refusedByTheApi, ...declared] }));
-server.setRequestHandler('tools/call', ({ params }, context) => tools[params.name](context));
+server.setRequestHandler('tools/call', ({ params }, context) => tools[params.name](context, params.arguments));
 
 const transport = new StdioServerTransport();
 const send = transport.send.bind(transport);

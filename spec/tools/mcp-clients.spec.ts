@@ -69,7 +69,17 @@ describe.each([
     expect(await resultOf('only_data')).toEqual({ content: '{"n":1}' }));
 
   it('does not fail a call whose result breaks its own output schema', async () =>
-    expect(await resultOf('off_schema')).toEqual({ content: [textBlock('written')] }));
+    expect(await resultOf('off_schema')).toEqual({ content: [textBlock('written'), textBlock('{"id":"seven"}')] }));
+
+  it.each([
+    ['Found 2 rows', { rows: [1, 2] }, ['Found 2 rows', '{"rows":[1,2]}']],
+    ['{\n  "rows": [1, 2]\n}', { rows: [1, 2] }, ['{\n  "rows": [1, 2]\n}']],
+    ['{"rows":2}', { rows: [1, 2] }, ['{"rows":2}', '{"rows":[1,2]}']],
+    ['Oslo', { result: 'Oslo' }, ['Oslo']],
+    ['Done', { result: 7 }, ['Done', '{"result":7}']],
+  ])('sends the text %j with the data %j, and nothing twice', async (text, data, sent) =>
+    expect(await resultOf('text_and_data', { text, data })).toEqual({ content: sent.map((text) => textBlock(text)) }),
+  );
 
   it('does not fail a call whose content is of an unknown type', async () =>
     expect(await resultOf('new_content')).toEqual({

@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import type { Tool } from '../node.js';
+import type { ConverseOptions, Tool } from '../node.js';
 import { wrongUse } from './failure.js';
 import { readText } from './files.js';
 import { FLAGS, RIVALS } from './options/table.js';
@@ -14,8 +14,11 @@ export type Flags = Values & {
   /** The other arguments, joined. */
   readonly words: string;
   /** Starts the servers of `--mcp`, whose tools get names that are not `taken`. The second file provides it. */
-  readonly startServers?: (taken: readonly string[]) => Promise<Tool[]>;
+  readonly startServers?: (taken: readonly string[]) => Promise<Toolset>;
 };
+
+/** The options of a run that give it its tools. `prepare` holds a request back until their servers are there. */
+export type Toolset = Pick<ConverseOptions, 'prepare'> & { readonly tools: readonly Tool[] };
 
 /** Reads the arguments, and the files of `--flags` and `--system-file`. A mistake is an error that names it. */
 export async function readFlags(args: string[]): Promise<Flags> {

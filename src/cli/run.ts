@@ -33,7 +33,7 @@ async function converse(flags: Flags): Promise<number> {
   const shelf = mayKeep ? await (await import('./history/shelf.js')).openShelf(flags, onlyLooks) : undefined;
   const schema = await readSchema(flags);
   const request = await toRequest(flags, shelf?.saved, schema);
-  const options: ChatOptions = { ...limits, tools: await chooseTools(flags) };
+  const options: ChatOptions = { ...limits, ...(await chooseTools(flags)) };
 
   if (onlyLooks) {
     const look = flags.count

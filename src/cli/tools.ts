@@ -4,13 +4,14 @@ import { pathToFileURL } from 'node:url';
 import type { Tool } from '../node.js';
 import { localTime } from '../tools/local-time.js';
 import { causeOf, wrongUse } from './failure.js';
-import type { Flags } from './flags.js';
+import type { Flags, Toolset } from './flags.js';
 
 /** The tools that the flags ask for. */
-export async function chooseTools({ tools: paths, 'no-tools': none, startServers }: Flags): Promise<Tool[]> {
+export async function chooseTools({ tools: paths, 'no-tools': none, startServers }: Flags): Promise<Toolset> {
   const loaded = paths ? await loadTools(paths) : [];
   const own = none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
-  return startServers ? [...own, ...(await startServers(own.map(({ name }) => name)))] : own;
+  const served = await startServers?.(own.map(({ name }) => name));
+  return { ...served, tools: [...own, ...(served?.tools ?? [])] };
 }
 
 /** The tools that the modules export by default. A module with none, or a malformed one, is an error that says so. */

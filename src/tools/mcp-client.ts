@@ -1,5 +1,6 @@
 import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
+import { failLostRequests } from './mcp-watch.js';
 
 interface McpTool {
   readonly name: string;
@@ -66,6 +67,8 @@ export async function call(
   input: Record<string, unknown>,
   listeners: { readonly signal: AbortSignal; readonly onprogress: (progress: unknown) => void },
 ): Promise<unknown> {
+  // On each call, since the client may have been connected again.
+  failLostRequests(client);
   let answer: unknown;
   const safeParse = (data: unknown): unknown => {
     answer = data;

@@ -1,4 +1,10 @@
-import { isObject, isString } from '../protocol/json.js';
+import { fieldsOf, isString, tryParse } from '../protocol/json.js';
+
+interface Block {
+  readonly type: string;
+  readonly text?: string;
+  readonly source?: object;
+}
 
 /** How the files that the API takes begin. */
 const SIGNATURES: readonly (readonly [string, RegExp])[] = [
@@ -14,13 +20,29 @@ export function fromMcpResult(result: unknown): unknown {
   const { content, isError, _meta, ...rest } = fieldsOf(result);
   const blocks = [content ?? []].flat().map(toBlock);
   const data = rest.structuredContent ?? (Object.keys(rest).length > 0 ? rest : undefined);
-  if (!isError) return blocks.some(({ text }) => text?.trim() !== '') ? blocks : data;
-  // Servers are asked to repeat their data as text.
-  const reasons = new Set([...blocks.map(({ text }) => text), JSON.stringify(data)]);
-  throw new Error([...reasons].filter(Boolean).join('\n'));
+  if (isError) {
+    const reasons = new Set(withData(blocks, data).map(({ text }) => text));
+    throw new Error([...reasons].filter(Boolean).join('\n'));
+  }
+  return blocks.some(({ text }) => text?.trim() !== '') ? withData(blocks, rest.structuredContent) : data;
 }
 
-function toBlock(item: unknown): { readonly type: string; readonly text?: string; readonly source?: object } {
+/** `blocks`, and then `data` as JSON. Servers are asked to repeat their data as text, and then it is sent once. */
+function withData(blocks: readonly Block[], data: unknown): readonly Block[] {
+  if (data === undefined || data === null) return blocks;
+  // The Python SDK wraps a value that is no object in `{ result }`, and gives the bare value as text.
+  const isWrapped = Object.keys(fieldsOf(data)).join() === 'result';
+  const forms = isWrapped ? [data, fieldsOf(data).result] : [data];
+  const isRepeated = blocks.some(({ text }) => forms.some((form) => text !== undefined && spells(text, form)));
+  return isRepeated ? blocks : [...blocks, { type: 'text', text: JSON.stringify(data) }];
+}
+
+/** Whether `text` is `value` itself, or its JSON in any layout. */
+function spells(text: string, value: unknown): boolean {
+  return text === value || JSON.stringify(tryParse(text)) === JSON.stringify(value);
+}
+
+function toBlock(item: unknown): Block {
   const { type, resource = item } = fieldsOf(item);
   const { text, data, blob = data, mimeType, uri = '' } = fieldsOf(resource);
   if (isString(text)) return { type: 'text', text };
@@ -41,5 +63,3 @@ function mediaTypeOf(base64: string, label: unknown): string | undefined {
     SIGNATURES.find(([, signature]) => signature.test(start)) ?? SIGNATURES.find(([type]) => type === label);
   return known?.[0];
 }
-
-const fieldsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});

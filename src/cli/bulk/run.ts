@@ -37,8 +37,8 @@ export async function runEach(flags: Flags): Promise<number> {
   if (records[0] && !flags.batch) {
     throw wrongUse(`${out} waits for a batch (${recordPath(found.file, records[0])}). Add --batch to collect it.`);
   }
-  const tools = flags.batch ? [] : await chooseTools(flags);
-  const options: ConverseOptions = { ...limits, tools, approve: flags.approve ? askOnTerminal() : undefined };
+  const toolset = flags.batch ? {} : await chooseTools(flags);
+  const options: ConverseOptions = { ...limits, ...toolset, approve: flags.approve ? askOnTerminal() : undefined };
   const rows = job.read(isDue(found, records));
 
   if (flags['dry-run']) {

@@ -4,7 +4,7 @@ import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
-import type { LocalServer } from './config.js';
+import type { LocalServer } from './entry.js';
 
 /** How long a server gets to leave when its input ends, and again after SIGTERM. */
 const GRACE_MS = 500;
@@ -39,7 +39,9 @@ export class ProcessGroupTransport implements Transport {
     child.stdin.on('error', (error) => this.onerror?.(error));
     child.stdout.on('data', (chunk: Buffer) => this.receive(chunk));
     child.stderr.pipe(this.stderr);
-    child.once('exit', () => void this.close());
+    // A server that has closed its output can answer nothing more, even if it is still running.
+    child.stdout.once('end', () => void this.close());
+    child.once('exit', () => void this.close().then(() => releasePipes(child)));
     child.once('close', () => this.onclose?.());
     await once(child, 'spawn');
   }
@@ -85,6 +87,11 @@ export class ProcessGroupTransport implements Transport {
     }
     this.dismissWatchdog?.();
   }
+}
+
+/** A process that has left the group may still hold the pipes, and the child's `close` event would wait for it. */
+function releasePipes({ stdout, stderr }: ChildProcessWithoutNullStreams): void {
+  setTimeout(() => [stdout, stderr].forEach((pipe) => pipe.destroy()), GRACE_MS).unref();
 }
 
 /** Starts a watchdog over a process group, and returns the way to call it off. */

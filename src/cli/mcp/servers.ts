@@ -1,110 +1,60 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  Client,
-  SSEClientTransport,
-  StreamableHTTPClientTransport,
-  type Transport,
-} from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { mcpTools, type Tool } from '../../node.js';
-import { causeOf, wrongUse } from '../failure.js';
-import type { Flags } from '../flags.js';
-import { clip, endLine, note, status } from '../screen.js';
-import { readServers, type Server } from './config.js';
-import { ProcessGroupTransport } from './process-group.js';
+import type { Client } from '@modelcontextprotocol/client';
+import { mcpTools, type ConverseOptions, type Tool } from '../../node.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { McpClient } from '../../tools/mcp-client.js';
+import { wrongUse } from '../failure.js';
+import type { Flags, Toolset } from '../flags.js';
+import { endLine, note, status } from '../screen.js';
+import { readServers } from './config.js';
+import { describeError } from './connection.js';
+import { SupervisedServer } from './supervised-server.js';
 
 const MAX_NAME = 64;
-const UNSUPPORTED_VERSION = -32022;
-const LOG_KEPT = 600;
-/** How long a remote server gets to end its session. */
-const FAREWELL_MS = 1000;
 
 /** Does `work` with flags that can start the servers of `--mcp`, and ends all that it started. */
 export async function withServers(flags: Flags, work: (flags: Flags) => Promise<number>): Promise<number> {
-  const servers = [...(await readServers(flags.mcp ?? []))];
-  const transports: Transport[] = [];
+  const configured = await readServers(flags.mcp ?? []);
+  const servers = [...configured].map(([name, server]) => new SupervisedServer(name, server));
 
-  const open = (server: Server): Transport => {
-    const transport = toTransport(server);
-    transports.push(transport);
-    return transport;
+  // No request is paid for while a server is away. An exception here fails the run, which a tool's would not.
+  const prepare: ConverseOptions['prepare'] = async (request, { turn }) => {
+    // In a chat, the user may have repaired the server before sending the next message.
+    if (turn === 1 && !flags.each) for (const server of servers) server.allowRetry();
+    await Promise.all(servers.map((server) => server.ready()));
+    return request;
   };
 
-  const startServers = async (taken: readonly string[]): Promise<Tool[]> => {
-    status(`Starting ${servers.map(([name]) => name).join(', ')}…`);
-    const started = servers.map(async ([name, server]) => ({ server: name, tools: await start(name, server, open) }));
+  const startServers = async (taken: readonly string[]): Promise<Toolset> => {
+    status(`Starting ${servers.map(({ name }) => name).join(', ')}…`);
+    const started = servers.map(async (server) => ({ server: server.name, tools: await start(server) }));
     const lists = await Promise.all(started);
     endLine();
-    return withDistinctNames(lists, taken);
+    return { tools: withDistinctNames(lists, taken), prepare };
   };
 
   try {
     return await work(servers.length > 0 ? { ...flags, startServers } : flags);
   } finally {
-    await Promise.allSettled(transports.map(disconnect));
+    await Promise.all(servers.map((server) => server.close()));
   }
 }
 
-function toTransport(server: Server): Transport {
-  if ('url' in server) {
-    const options = { requestInit: { headers: server.headers } };
-    return new (server.sse ? SSEClientTransport : StreamableHTTPClientTransport)(server.url, options);
-  }
-  // Windows has no process groups.
-  if (process.platform === 'win32') return new StdioClientTransport({ ...server, stderr: 'pipe' });
-  return new ProcessGroupTransport(server);
-}
-
-/** The older handshake comes first, because some older servers exit at the question that opens the newer one. */
-async function start(
-  name: string,
-  server: Server,
-  open: (server: Server) => Transport,
-  mode: 'legacy' | 'auto' = 'legacy',
-): Promise<Tool[]> {
-  const transport = open(server);
-  const lastLog = keepEnd((transport as Partial<ProcessGroupTransport>).stderr);
-  const client = new Client({ name: 'claude-rx', version: VERSION }, { versionNegotiation: { mode } });
-  try {
-    await client.connect(transport);
-    if (!client.getServerCapabilities()?.tools) return [];
-    return await mcpTools(client, { onSkip: ({ message }) => note(`claude-rx: MCP server ${name}: ${message}`) });
-  } catch (error) {
-    if (mode === 'legacy' && isTooOld(error))
-      return disconnect(transport).then(() => start(name, server, open, 'auto'));
-    const what = 'url' in server ? server.url.origin : [server.command, server.cwd].filter(Boolean).join(' in ');
-    const cause = whyNot(error);
-    throw wrongUse(`The MCP server ${name} (${what}) did not start: ${cause}.${lastLog() && ` It said: ${lastLog()}`}`);
-  }
-}
-
-/** The client's message leaves out the HTTP status, which is all that a bare 401 or 404 has to say. */
-function whyNot(error: unknown): string {
-  const { cause = error, status: code } = error as { cause?: unknown; status?: unknown };
-  const words = clip(causeOf(cause)).trim();
-  return typeof code === 'number' && !words.includes(String(code)) ? `${words} (HTTP ${code})` : words;
-}
-
-/** Over HTTP, the protocol's code for an unsupported version is only quoted in the message. */
-function isTooOld(error: unknown): boolean {
-  const { code, message } = error as { code?: unknown; message?: string };
-  return code === UNSUPPORTED_VERSION || String(message).includes(String(UNSUPPORTED_VERSION));
-}
-
-/** Reads a log, which would otherwise mix with the answer. Returns the way to get its end, less any stack trace. */
-function keepEnd(log?: NodeJS.ReadableStream): () => string {
-  let end = '';
-  log?.setEncoding('utf8').on('data', (text: string) => {
-    end = (end + text.replace(/^ {2,8}at .*/gm, '')).slice(-LOG_KEPT);
+/** Starts a server, and gives its tools. */
+async function start(server: SupervisedServer): Promise<Tool[]> {
+  const client = await server.start().catch((error: unknown) => {
+    throw wrongUse(`${server.label} did not start: ${messageOf(error)}`);
   });
-  return () => end.replace(/\s+/g, ' ').trim();
-}
-
-async function disconnect(transport: Transport): Promise<void> {
-  if (transport instanceof StreamableHTTPClientTransport) {
-    await Promise.race([transport.terminateSession().catch(() => undefined), sleep(FAREWELL_MS)]);
-  }
-  await transport.close();
+  if (!client.getServerCapabilities()?.tools) return [];
+  // The list comes from this first connection. A call goes to whichever connection is current by then.
+  const supervised: McpClient & Pick<Client, 'request'> = {
+    listTools: (params) => client.listTools(params),
+    request: client.request.bind(client),
+    callTool: (params, options) => server.callTool(params, options),
+  };
+  const onSkip = ({ message }: Error): void => note(`claude-rx: MCP server ${server.name}: ${message}`);
+  return mcpTools(supervised, { onSkip }).catch((error: unknown) => {
+    throw wrongUse(`${server.label} did not list its tools: ${describeError(error)}.${server.quoteLog()}`);
+  });
 }
 
 /** A tool keeps its name unless another has it too. Then its server's name goes before it. */
