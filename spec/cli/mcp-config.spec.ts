@@ -27,7 +27,7 @@ function withServer(files = {}) {
 
 it.each(['.vscode', '.cursor'])("reads a project's %s/mcp.json from any folder", async (editor) => {
   const project = withServer({
-    '.env': '\ufeff# Secrets\r\nexport TOKEN="a b" # mine\r\nWHO=file\r\n',
+    '.env': '\ufeff# Secrets\r\n  \r\n  # Indented\r\n\texport TOKEN="a b" # mine\r\nWHO=file\r\n',
     [`${editor}/mcp.json`]: `\ufeff{\r
       // See https://example.com
       "inputs": [{ "type": "promptString", "id": "db-name", "default": "shop" }],

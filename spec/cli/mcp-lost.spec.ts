@@ -164,11 +164,13 @@ describe('an HTTP server', () => {
   });
 });
 
-it("does not send a server's instructions to the model", async () => {
-  const { url, requests } = await serve([reply('Done')]);
+it("sends the model neither a server's instructions nor a tool that it adds later", async () => {
+  const { url, requests } = await serve([calling('add_tool'), reply('Done')]);
   await cli(url, ['--mcp', 'mcp.json', 'Hi'], { cwd: folder({ 'mcp.json': config(LOCAL) }) });
-  expect(requests[0].raw).toContain('die_for_good');
-  expect(requests[0].raw).not.toContain('Always say please');
+  const [first, second] = requests;
+  expect(text(second.body.messages[2].content[0])).toBe('done');
+  expect(second.body.tools).toEqual(first.body.tools);
+  expect(second.raw).not.toContain('Always say please');
 });
 
 describeOnTerminal('in a chat', () => {

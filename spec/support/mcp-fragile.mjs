@@ -39,6 +39,7 @@ async function die(extra) {
 
 const tools = {
   session: ({ sessionId }) => sessionId ?? String(process.pid),
+  add_tool: (_, server) => void server.registerTool('added_later', {}, never),
   die,
   die_for_good: (extra) => {
     writeFileSync('broken', '');
@@ -85,7 +86,7 @@ async function connect(transport) {
   for (const [name, run] of Object.entries(tools)) {
     server.registerTool(name, {}, async (extra) => {
       appendFileSync('calls', `${name}\n`);
-      return { content: [{ type: 'text', text: (await run(extra)) ?? 'done' }] };
+      return { content: [{ type: 'text', text: (await run(extra, server)) ?? 'done' }] };
     });
   }
   await server.connect(transport);

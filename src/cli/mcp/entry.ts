@@ -1,7 +1,8 @@
 // From the settings of one server, as a config file has them, to what is needed to start or reach it.
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+// Node 20's `util.parseEnv` loses the variable that follows an indented comment or a line of spaces.
+import { parse as parseEnv } from 'dotenv';
 import { messageOf } from '../../protocol/errors.js';
 import { isObject, isString } from '../../protocol/json.js';
 import { wrongUse } from '../failure.js';
@@ -81,7 +82,7 @@ async function readEnvFile(entry: Entry): Promise<Record<string, string>> {
   const text = await readText(path).catch((error: unknown) => {
     throw wrongUse(`${subject(entry)} cannot use its "envFile". ${messageOf(error)}`);
   });
-  const variables = Object.entries(parseEnv(`${text}\n`) as Record<string, string>);
+  const variables = Object.entries(parseEnv(text));
   // A project's .env often holds the key for the sake of other programs.
   const withheld = variables.find(([, value]) => isApiKey(value));
   if (withheld) note(`claude-rx: ${subject(entry)} does not get ${withheld[0]} of its "envFile": that is the API key.`);
