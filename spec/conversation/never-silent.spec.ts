@@ -1,6 +1,6 @@
 import { firstValueFrom, Observable, of, Subscriber, take, timer } from 'rxjs';
 import { converse, createTransport, text } from '../../src/node.js';
-import { reply, scriptedTransport, toolCall } from '../../src/testing/index.js';
+import { apiError, reply, scriptedTransport, toolCall } from '../../src/testing/index.js';
 import { collect, request } from '../support/marbles.js';
 import { play, resultsIn, viaChat, viaConverse } from '../support/runs.js';
 import { serve } from '../support/server.js';
@@ -35,6 +35,18 @@ it('takes 1,000 turns in one tick', () => {
   const options = { tools: [{ name: 'a', run: () => 'ok' }], maxTurns: 1000 };
   converse(transport, request, options).subscribe((event) => (last = event));
   expect([transport.requests.length, last.reason]).toEqual([1000, 'end_turn']);
+});
+
+it('answers after 2,000 retries', () => {
+  const transport = scriptedTransport(...times(2000, () => apiError(529)), reply('Done'));
+  const { values, completed } = collect(converse(transport, request, { maxRetries: 2000 }));
+  const retries = values.filter(({ type }) => type === 'retry');
+  expect([retries.length, retries.at(-1).attempt, values.at(-1).reason, completed]).toEqual([
+    2000,
+    2000,
+    'end_turn',
+    true,
+  ]);
 });
 
 it.each([
