@@ -4,8 +4,8 @@ import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
 
 const PAGES = [
-  { title: 'A page that talks to the API', names: 'createTransport, converse, accumulate, text', mostBytes: 18_700 },
-  { title: 'A page that reads a relay', names: 'fromRelay, errorsAsEvents, accumulate, text', mostBytes: 6500 },
+  { title: 'A page that talks to the API', names: 'createTransport, converse, accumulate, text', mostBytes: 19_500 },
+  { title: 'A page that reads a relay', names: 'fromRelay, errorsAsEvents, accumulate, text', mostBytes: 6800 },
 ];
 
 for (const { title, names, mostBytes } of PAGES) {

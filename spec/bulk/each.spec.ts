@@ -94,6 +94,9 @@ describe('--each', () => {
   it.each([
     ['a bad key', failing(401, { type: 'authentication_error', message: 'invalid x-api-key' })],
     ['no credit', failing(400, { type: 'invalid_request_error', message: 'Your credit balance is too low' })],
+    ['an unknown beta', failing(400, { message: 'Unexpected value(s) `x` for the `anthropic-beta` header.' })],
+    ['too many tokens asked for', failing(400, { message: 'max_tokens: 1000000 > 64000, which is the maximum' })],
+    ['an account on hold', failing(400, { message: 'No', details: { error_code: 'organization_on_hold' } })],
     ['a wrong model', failing(404, { type: 'not_found_error', message: 'model: none' })],
     ['a spend limit', failing(429, { message: 'No', details: { error_code: 'enforced_spend_limit_reached' } })],
     ['a wait of a day', failing(429, { type: 'rate_limit_error', message: 'Later' }, { 'retry-after': '86400' })],
@@ -103,6 +106,19 @@ describe('--each', () => {
     expect(await run(server.url, ['--jobs', '2'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/HTTP 4/) });
     expect(server.requests.length).toBeLessThanOrEqual(2);
     expect(results()).toEqual([]);
+  });
+
+  it('stops when its first five rows all get the same error', async () => {
+    let count = 0;
+    const server = await serve([(response) => failing(400, { message: `Unheard of (req_${count++})` })(response)]);
+    const { code, stderr } = await job({ 'rows.csv': manyRows }).run(server.url, ['--jobs', '1']);
+    expect([code, stderr, server.requests.length]).toEqual([1, expect.stringContaining('first 5 rows'), 5]);
+  });
+
+  it('goes on when rows get the same error after one was answered', async () => {
+    const server = await serve([reply('Fine'), invalid]);
+    await job({ 'rows.csv': manyRows }).run(server.url, ['--jobs', '1']);
+    expect(server.requests.length).toBe(200);
   });
 
   it('gives up when ten rows in succession cannot reach the server', async () => {

@@ -51,7 +51,14 @@ describe('a mend that is answered', () => {
     });
   });
 
-  it.each([1, 2, 3])('loses no attachment to %i error pages of a gateway', async (count) => {
+  it('leaves out nothing after one error page of a gateway', async () => {
+    const cwd = folder({ 'chat.json': original });
+    const { url } = await serve([failing(400, 'Bad Request'), reply('Fine')]);
+    expect(await cli(url, args('a'), { cwd })).toMatchObject({ code: 0, stderr: '' });
+    expect(holdsContract(saved(cwd, 'chat.json'))).toBe(true);
+  });
+
+  it.each([2, 3])('loses no attachment to %i error pages of a gateway', async (count) => {
     const cwd = folder({ 'chat.json': original });
     const page = (response) => response.writeHead(400, { 'content-type': 'text/html' }).end('<h1>Bad Request</h1>');
     const { url } = await serve([...Array(count).fill(page), reply('Fine')]);

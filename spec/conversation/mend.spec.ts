@@ -1,47 +1,10 @@
-import { from } from 'rxjs';
-import { chat, converse, errorsAsEvents, stream } from '../../src/index.js';
+import { converse, errorsAsEvents, stream } from '../../src/index.js';
 import { apiError, outline, reply, scriptedTransport, thinking, toolCall } from '../../src/testing/index.js';
-import { collect, deepFreeze, marbles } from '../support/marbles.js';
+import { collect, marbles } from '../support/marbles.js';
+import { fields, GAP, image, innocent, result, round, runChat, said, signed, user } from '../support/mending.js';
 import { fold, stored } from '../support/runs.js';
 import { blocksIn, refusing, strictApi, WORDINGS } from '../support/strict-api.js';
 import { call, start, textBlock } from '../support/wire.js';
-
-const fields = { model: 'claude-test', max_tokens: 100 };
-const user = (content) => ({ role: 'user', content });
-const said = (...content) => ({ role: 'assistant', content });
-const image = (data, type = 'png') => ({
-  type: 'image',
-  source: { type: 'base64', media_type: `image/${type}`, data },
-});
-const signed = (signature) => ({ type: 'thinking', thinking: 'Hm', signature });
-const result = (tool_use_id, content) => ({ type: 'tool_result', tool_use_id, content });
-const round = (id, content, ...before) => [said(...before, call('t', { id })), user([result(id, content)])];
-const GAP = expect.stringContaining('Left out');
-
-/** An exchange with everything that a careless mend would lose. */
-const innocent = deepFreeze([
-  user([image('iVBORfine'), textBlock('Look')]),
-  ...round('old', 'An old result', signed('good')),
-  said(textBlock('Seen')),
-]);
-
-/** A chat in virtual time. Its events alone must rebuild what the API last accepted. */
-function talk(api, prompts, { messages = [], returns = 'ok', ...options } = {}) {
-  const run = jest.fn(() => returns);
-  const request = deepFreeze({ ...fields, messages });
-  const { values, error } = collect(
-    from(prompts).pipe(chat(api, request, { tools: [{ name: 't', run }], ...options })),
-  );
-  const state = fold(stored(values), options.resume);
-  const ends = values
-    .filter(({ type }) => type === 'done' || type === 'error')
-    .map(({ type, reason }) => reason ?? type);
-  expect(error).toBeUndefined();
-  if (ends.at(-1) === 'end_turn' && !options.prepare)
-    expect(state.messages.slice(0, -1)).toEqual(api.accepted.at(-1).messages);
-  const mends = values.filter(({ type }) => type === 'mend').map(({ description }) => description.replace(/.*?: /, ''));
-  return { state, ends, mends, runs: run.mock.calls.length, events: values };
-}
 
 const isBroken = ({ source }) => source?.data.includes('broken');
 const contains = (words) => (request) => JSON.stringify(request.messages).includes(words);
@@ -54,8 +17,8 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
   it("leaves out a tool's broken image and nothing else, once", () => {
     const api = strictApi([refusing(isBroken, wording)], asking);
     const returns = [textBlock('A chart'), image('broken')];
-    const { state, ends, mends, runs } = talk(api, ['a', 'b'], { messages: innocent, returns });
-    expect([ends, mends, runs]).toEqual([['end_turn', 'end_turn'], ['left out an image or document'], 1]);
+    const { state, ends, mends, runs } = runChat(api, ['a', 'b'], { messages: innocent, returns });
+    expect([ends, mends, runs]).toEqual([['end_turn', 'end_turn'], ['left out the image from t in turn 7'], 1]);
     expect(state.messages.slice(0, 4)).toEqual(innocent);
     expect(state.messages[6]).toEqual(user([result('toolu_t', [textBlock('A chart'), textBlock(GAP)])]));
   });
@@ -63,9 +26,9 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
   it('corrects the type of a JPEG that is labelled as a PNG, and keeps it', () => {
     const mislabelled = ({ source }) => source?.data.startsWith('/9j/') && source.media_type !== 'image/jpeg';
     const api = strictApi([refusing(mislabelled, wording)], asking);
-    const { state, mends } = talk(api, ['a'], { messages: innocent, returns: [image('/9j/4AAQ')] });
+    const { state, mends } = runChat(api, ['a'], { messages: innocent, returns: [image('/9j/4AAQ')] });
     expect([mends, state.messages[6].content[0].content]).toEqual([
-      ["corrected an image's type"],
+      ['corrected the image from t in turn 7'],
       [image('/9j/4AAQ', 'jpeg')],
     ]);
   });
@@ -74,8 +37,15 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
     ['a string', 'Start '.padEnd(1e6, 'x')],
     ['blocks', [textBlock('Start '), textBlock('x'.repeat(1e6))]],
   ])('keeps the start of a result of %s that overflows the context', (_, returns) => {
-    const { state, mends, runs } = talk(strictApi([overflow(wording)], asking), ['a'], { messages: innocent, returns });
-    expect([mends, runs, state.messages.slice(0, 4)]).toEqual([['shortened a tool result'], 1, innocent]);
+    const { state, mends, runs } = runChat(strictApi([overflow(wording)], asking), ['a'], {
+      messages: innocent,
+      returns,
+    });
+    expect([mends, runs, state.messages.slice(0, 4)]).toEqual([
+      ['shortened the tool result from t in turn 7'],
+      1,
+      innocent,
+    ]);
     expect(JSON.stringify(state.messages[6])).toMatch(/Start .*xxx.*Left out/);
   });
 
@@ -84,22 +54,26 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
     const voided = (request) =>
       !contains('iVBORfine')(request) && contains('good')(request) && wording(['messages.3.content.0']);
     const api = strictApi([refusing(({ source }) => source?.data === 'iVBORfine', wording), voided]);
-    const { state, mends } = talk(api, [[image('iVBORnew'), textBlock('And this')]], { messages });
-    expect(mends).toEqual(['left out an image or document, left out thinking']);
+    const { state, mends } = runChat(api, [[image('iVBORnew'), textBlock('And this')]], { messages });
+    expect(mends).toEqual(['left out the image in turn 3, left out later thinking']);
     expect(['"a"', 'Look', 'An old result', 'iVBORnew'].filter((kept) => !contains(kept)(state))).toEqual([]);
   });
 
   it('leaves out thinking that is bound to another conversation', () => {
     const api = strictApi([refusing(({ type }) => type.endsWith('thinking'), wording)]);
     const messages = [...innocent, user('More'), said({ type: 'redacted_thinking', data: 'x' }, textBlock('So'))];
-    const { state, mends } = talk(api, ['a'], { messages });
-    expect([mends, state.messages[0], state.messages[2]]).toEqual([['left out thinking'], innocent[0], innocent[2]]);
+    const { state, mends } = runChat(api, ['a'], { messages });
+    expect([mends, state.messages[0], state.messages[2]]).toEqual([
+      ['left out the thinking in turn 2, left out later thinking'],
+      innocent[0],
+      innocent[2],
+    ]);
   });
 
   it("takes over another provider's history, whose calls share one id", () => {
     const foreign = ({ id, signature }) => signature || /[^\w-]/.test(id ?? '');
     const messages = [user('Go'), ...round('functions.t:0', 'One', signed('x')), ...round('functions.t:0', 'Two')];
-    const { state, ends } = talk(strictApi([refusing(foreign, wording)]), ['a'], { messages });
+    const { state, ends } = runChat(strictApi([refusing(foreign, wording)]), ['a'], { messages });
     const contents = blocksIn(state).flatMap(({ block }) => block.content ?? []);
     expect([ends, contents]).toEqual([['end_turn'], ['One', 'Two']]);
   });
@@ -109,31 +83,31 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
       [refusing(({ name }) => name?.length > 200, wording)],
       reply(toolCall('n'.repeat(201), {}, 'id')),
     );
-    const { ends, mends } = talk(api, ['a'], { messages: innocent });
-    expect([ends, mends]).toEqual([['end_turn'], ['renamed calls']]);
+    const { ends, mends } = runChat(api, ['a'], { messages: innocent });
+    expect([ends, mends]).toEqual([['end_turn'], [expect.stringMatching(/^corrected the tool use "n+…" in turn 6$/)]]);
   });
 
   it("leaves out a server tool's work that this server cannot read", () => {
     const found = { type: 'web_search_tool_result', tool_use_id: 's', content: [] };
     const work = said(call('s', { type: 'server_tool_use', id: 's' }), found, { ...textBlock('So'), citations: [{}] });
-    const api = strictApi([refusing(({ type }) => type === found.type, wording)]);
-    const { state } = talk(api, ['a'], { messages: [...innocent, user('Search'), work] });
+    const api = strictApi([refusing(({ type, citations }) => type === found.type || citations, wording)]);
+    const { state } = runChat(api, ['a'], { messages: [...innocent, user('Search'), work] });
     expect(state.messages.slice(0, 6)).toEqual([...innocent, user('Search'), said(textBlock('So'))]);
   });
 
   it('reports a prompt that is too long, and leaves it out for the next one with its first words quoted', () => {
-    const { ends, mends, state } = talk(strictApi([overflow(wording)]), ['A\nB'.padEnd(30_000, '.'), 'b'], {
+    const { ends, mends, state } = runChat(strictApi([overflow(wording)]), ['A\nB'.padEnd(30_000, '.'), 'b'], {
       messages: innocent,
     });
     expect([ends, mends]).toEqual([
       ['error', 'end_turn'],
-      [expect.stringMatching(/^left out the prompt "A\\nB\.{57}…"$/)],
+      [expect.stringMatching(/^left out the text "A\\nB\.{57}…" in turn 5$/)],
     ]);
     expect(state.messages.slice(0, -1)).toEqual([...innocent, user('b')]);
   });
 
   it('keeps the words of a prompt whose picture was refused', () => {
-    const { ends, state } = talk(strictApi([refusing(isBroken, wording)]), [
+    const { ends, state } = runChat(strictApi([refusing(isBroken, wording)]), [
       [image('broken'), textBlock('What?')],
       'b',
     ]);
@@ -143,7 +117,7 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
   it('mends several faults at once', () => {
     const rules = [overflow(wording), refusing((block) => isBroken(block) || block.signature, wording)];
     const messages = [...innocent, user('Go'), ...round('x', [image('broken')]), ...round('y', 'y'.repeat(1e5))];
-    const { ends, mends } = talk(strictApi(rules), ['a'], { messages });
+    const { ends, mends } = runChat(strictApi(rules), ['a'], { messages });
     expect([ends, mends.length]).toEqual([['end_turn'], 1]);
   });
 
@@ -153,7 +127,7 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
       said(textBlock('Ok')),
     ]).flat();
     const api = strictApi([refusing(isBroken, wording)]);
-    expect(talk(api, ['a'], { messages }).ends).toEqual(['end_turn']);
+    expect(runChat(api, ['a'], { messages }).ends).toEqual(['end_turn']);
     expect(api.requests.length).toBeLessThanOrEqual(13);
   });
 
@@ -161,7 +135,7 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
     const refuses = (request) => contains('precious')(request) || request.messages.length > 5;
     const api = () => strictApi([(request) => refuses(request) && wording(['messages.6.content.0'])], asking);
     const options = { messages: innocent, returns: [textBlock('precious'.repeat(999)), image('/9j/')] };
-    const [on, off] = [talk(api(), ['a'], options), talk(api(), ['a'], { ...options, mend: false })];
+    const [on, off] = [runChat(api(), ['a'], options), runChat(api(), ['a'], { ...options, mend: false })];
     expect([on.ends, on.events, contains('precious')(on.state)]).toEqual([['error'], off.events, true]);
   });
 });
@@ -170,16 +144,16 @@ describe('a path', () => {
   it('costs only the picture that it names, also when `prepare` moves it', () => {
     const api = strictApi([refusing(isBroken, WORDINGS['a leading path'])], reply(toolCall('t')));
     const prepare = (request) => ({ ...request, messages: request.messages.slice(4) });
-    const { state } = talk(api, ['a'], { messages: innocent, returns: [image('fine'), image('broken')], prepare });
+    const { state } = runChat(api, ['a'], { messages: innocent, returns: [image('fine'), image('broken')], prepare });
     expect([api.requests.length, state.messages[6].content[0].content]).toEqual([3, [image('fine'), textBlock(GAP)]]);
   });
 
-  it('that a guess brought about does not lead the ladder astray', () => {
+  it('that a guess brought about does not lead the search astray', () => {
     const needsThinking = (request) =>
       !contains('good')(request) && { message: 'messages.1.content.0.type: Expected thinking' };
     const api = strictApi([needsThinking, overflow(WORDINGS['words alone'])], reply(toolCall('t')));
-    expect(talk(api, ['a'], { messages: innocent, returns: 'x'.repeat(1e5) }).mends).toEqual([
-      'shortened a tool result',
+    expect(runChat(api, ['a'], { messages: innocent, returns: 'x'.repeat(1e5) }).mends).toEqual([
+      'shortened the tool result from t in turn 7',
     ]);
   });
 
@@ -190,7 +164,7 @@ describe('a path', () => {
       ...round(`${at}`, 'x'.repeat(3000 + at), signed('s')),
     ]).flat();
     const api = strictApi([() => ({ message: `messages.${3 * count++}.content.0: no` })]);
-    const { state } = talk(api, ['a'], { messages });
+    const { state } = runChat(api, ['a'], { messages });
     expect([api.requests.length <= 13, state.error.message]).toEqual([true, 'messages.0.content.0: no']);
   });
 });
@@ -205,7 +179,7 @@ describe('no more is sent', () => {
     ...[401, 402, 403, 404, 429, 500].map((status) => [`a ${status}`, innocent, { message: 'No', status }]),
   ])('for %s', (_, messages, error) => {
     const api = strictApi([() => error]);
-    const { ends } = talk(api, [[image('/9j/'), textBlock('a')]], { messages, maxRetries: 0 });
+    const { ends } = runChat(api, [[image('/9j/'), textBlock('a')]], { messages, maxRetries: 0 });
     expect([ends, api.requests.length]).toEqual([['error'], 1]);
   });
 
@@ -229,9 +203,9 @@ describe('thinking with no signature', () => {
   });
 
   it('is left out for a server that refuses it', () =>
-    expect(talk(strictApi([], unsigned), ['a'])).toMatchObject({
+    expect(runChat(strictApi([], unsigned), ['a'])).toMatchObject({
       ends: ['end_turn'],
-      mends: ['left out thinking'],
+      mends: ['left out the thinking in turn 2'],
       runs: 1,
     }));
 });
@@ -242,14 +216,14 @@ describe('a container', () => {
 
   it.each([500, 400, 404])('that gets a %i is given up, and the history stays whole', (status) => {
     const api = strictApi([({ container }) => container && { status }], made);
-    const { ends, mends, state } = talk(api, ['a', 'b', 'c'], { messages: innocent });
+    const { ends, mends, state } = runChat(api, ['a', 'b', 'c'], { messages: innocent });
     expect([ends.at(-1), mends, state.container]).toEqual(['end_turn', ['gave up the container'], undefined]);
-    expect(api.requests.length).toBe(status === 500 ? 6 : 4);
+    expect(api.requests.length).toBe(status === 500 ? 6 : 5);
   });
 
   it('is kept when the server fails without it too', () => {
     const api = strictApi([({ messages }) => messages.length > 1 && { status: 500 }], made);
-    const { ends, state } = talk(api, ['a', 'b']);
+    const { ends, state } = runChat(api, ['a', 'b']);
     expect([ends, state.container, api.requests.length]).toEqual([['end_turn', 'error'], 'c1', 5]);
   });
 });
@@ -262,14 +236,18 @@ describe('the stop reason `refusal`', () => {
 
   it('ends the run and changes nothing', () => {
     const api = strictApi([declining('Bad')]);
-    const { ends, state } = talk(api, ['Bad'], { messages: innocent });
+    const { ends, state } = runChat(api, ['Bad'], { messages: innocent });
     expect([ends, state.messages, api.requests.length]).toEqual([['refusal'], [...innocent, user('Bad')], 1]);
   });
 
   it('keeps its prompt from being sent with the next', () => {
     const api = strictApi([declining('Bad', 'Half')]);
-    const { ends, mends } = talk(api, ['Bad', 'Good'], { messages: innocent });
-    expect([ends, mends, api.requests.length]).toEqual([['refusal', 'end_turn'], ['left out the prompt "Bad"'], 2]);
+    const { ends, mends } = runChat(api, ['Bad', 'Good'], { messages: innocent });
+    expect([ends, mends, api.requests.length]).toEqual([
+      ['refusal', 'end_turn'],
+      ['left out the text "Bad" in turn 5'],
+      2,
+    ]);
   });
 
   it.each([
@@ -281,12 +259,12 @@ describe('the stop reason `refusal`', () => {
       [user([textBlock(GAP)]), ...round('x', GAP), user('Good')],
     ],
   ])('is mended in a saved history that holds the refused %s', (_, messages, sent) => {
-    const { ends, state } = talk(strictApi([declining('Bad')]), ['Good'], { messages });
+    const { ends, state } = runChat(strictApi([declining('Bad')]), ['Good'], { messages });
     expect([ends, state.messages.slice(0, -1)]).toEqual([['end_turn'], sent]);
   });
 
   it('leaves an earlier prompt alone when the copy is refused too', () => {
-    const { ends, mends, state } = talk(strictApi([declining('Bad')]), ['Bad'], { messages: [user('Innocent')] });
+    const { ends, mends, state } = runChat(strictApi([declining('Bad')]), ['Bad'], { messages: [user('Innocent')] });
     expect([ends, mends, state.messages]).toEqual([['refusal'], [], [user('Innocent'), user('Bad')]]);
   });
 });
@@ -294,10 +272,10 @@ describe('the stop reason `refusal`', () => {
 it('resumes from any event of a run that needs a mend, and never runs its tool twice', () => {
   const rules = [refusing(isBroken, WORDINGS['words alone'])];
   const options = { returns: [image('broken')] };
-  const { events, state } = talk(strictApi(rules, reply(thinking('Hm'), toolCall('t'))), ['a'], options);
+  const { events, state } = runChat(strictApi(rules, reply(thinking('Hm'), toolCall('t'))), ['a'], options);
   const ran = events.findIndex(({ type }) => type === 'tool_end');
   for (let cut = ran + 1; cut < events.length - 2; cut++) {
-    const resumed = talk(strictApi(rules), [], { ...options, resume: stored(fold(events.slice(0, cut))) });
+    const resumed = runChat(strictApi(rules), [], { ...options, resume: stored(fold(events.slice(0, cut))) });
     expect([resumed.runs, resumed.state.messages]).toEqual([0, state.messages]);
   }
 });
@@ -327,10 +305,15 @@ describe('in virtual time', () => {
   it('retries a copy that meets an overloaded server', () =>
     marbles(({ cold, expectObservable, flush }) => {
       const busy$ = cold('-#', {}, apiError(529, { retryAfterMs: 3 }));
-      const transport = scriptedTransport(cold('-#', {}, apiError(400)), busy$, cold('-a-|', { a: reply('Fine') }));
+      const transport = scriptedTransport(
+        apiError(400),
+        cold('-#', {}, apiError(400)),
+        busy$,
+        cold('-a-|', { a: reply('Fine') }),
+      );
       expectObservable(watch(transport)).toBe('t-r---m-(d|)', labels);
       flush();
-      expect(transport.requests[2]).toBe(transport.requests[1]);
+      expect(transport.requests[3]).toBe(transport.requests[2]);
     }));
 
   it('takes an error event after `message_start` for a refusal', () =>
@@ -348,12 +331,14 @@ describe('in virtual time', () => {
     }));
 });
 
-it('counts the results that it leaves out, and says that a call ran only if it succeeded', () => {
+it('says of a result that it leaves out that its call ran, but only if the call succeeded', () => {
   const calls = said(call('t', { id: 'a' }), call('t', { id: 'b' }));
   const messages = [user('Go'), calls, user([result('a', 'Paid'), { ...result('b', 'Denied'), is_error: true }])];
-  const { values } = collect(converse(scriptedTransport(apiError(400), reply('Fine')), { ...fields, messages }));
+  const { values } = collect(
+    converse(scriptedTransport(apiError(400), apiError(400), reply('Fine')), { ...fields, messages }),
+  );
   const mend = values.find(({ type }) => type === 'mend');
-  expect(mend.description).toMatch(/: left out 2 tool results$/);
+  expect(mend.description).toMatch(/: left out the tool result from t in turn 3$/);
   expect(mend.messages[2].content.map(({ content }) => content.includes('The call itself ran'))).toEqual([true, false]);
 });
 

@@ -17,7 +17,7 @@ export const blocksIn = ({ messages }) =>
 export const WORDINGS = {
   'words alone': () => ({ message: 'Could not process the request' }),
   'another language': () => ({ message: 'リクエストが無効です', status: 422 }),
-  'misleading words': () => ({ message: 'Your credit balance is too low: tool_result too long' }),
+  'misleading words': () => ({ message: 'Invalid thinking signature: tool_result too long' }),
   'a code with paths': (paths) => ({ message: 'No', details: { error_code: 'media_processing_failed', paths } }),
   'a leading path': ([path]) => ({ message: `${path}.source.data: not acceptable` }),
   'a path in brackets': ([path]) => ({ message: `Upstream: bad ${path.replace(/\.(\d+)/g, '[$1]')}` }),

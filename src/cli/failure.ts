@@ -1,7 +1,7 @@
 import { getSystemErrorMap } from 'node:util';
 import type { ErrorJson, EventOf } from '../node.js';
+import { ABOUT_MONEY } from '../protocol/blame.js';
 import { ClaudeError } from '../protocol/errors.js';
-import { ABOUT_MONEY } from '../transport/http-error.js';
 
 /** The exit codes. */
 export const EXIT = { complete: 0, failed: 1, wrongUse: 2, stoppedShort: 3, interrupted: 130 } as const;
@@ -45,6 +45,7 @@ function describe(error: ErrorJson): string {
 }
 
 function adviceFor({ kind, type, code = '', status, message }: ErrorJson): string | undefined {
+  if (code === 'mcp_server_lost') return undefined;
   if (status === 407) return 'The proxy wants credentials: give --proxy http://USER:PASSWORD@HOST:PORT.';
   if (kind === 'connection') return status ? 'Check --proxy, and what the proxy allows.' : connectionAdvice(code);
   if (kind === 'timeout') return 'Try again, or raise --idle-timeout.';

@@ -78,7 +78,7 @@ export function chatSteps(
       try {
         const known = opened || resume !== undefined;
         const opening = cue === RESUME ? undefined : announce(cue, known ? undefined : state.messages);
-        return run(transport, fields, runOptions, state, opening);
+        return run(transport, fields, runOptions, { state, opening, promptIsOneTurn: true });
       } catch (thrown) {
         return of(fail({ state, turn: 0 }, thrown));
       }

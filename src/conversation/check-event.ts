@@ -1,4 +1,5 @@
 import { apiFacts } from '../protocol/api-facts.js';
+import { mayPassByItself } from '../protocol/blame.js';
 import { ClaudeError, limitError } from '../protocol/errors.js';
 import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
 import { isString } from '../protocol/json.js';
@@ -7,15 +8,12 @@ import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
 import { hasDeepInput } from './input-depth.js';
 
-/** The API's error types that the same request would meet again. */
-const LASTING = /^(invalid_request|authentication|billing|permission|not_found|request_too)/;
-
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
 export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
   if (isSoundTextDelta(event, draft) || isLoopType(event.type)) return;
   if (event.type === 'error') {
     const { message = 'The server reported an error', ...facts } = apiFacts(event);
-    throw new ClaudeError('api', message, { ...facts, retryable: !LASTING.test(facts.type ?? '') });
+    throw new ClaudeError('api', message, { ...facts, retryable: mayPassByItself(facts) });
   }
   if (!hasShape(event) || !hasPlace(event, draft)) throw malformed(event);
   if (hasDeepInput(event, draft, maxInputDepth)) {

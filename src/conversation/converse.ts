@@ -1,25 +1,27 @@
-import { defer, EMPTY, of, type Observable, type ObservableInput, type Subscribable } from 'rxjs';
+import { defer, EMPTY, map, of, switchMap, type Observable, type ObservableInput, type Subscribable } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
 import type { GivenTurn, MessageRequest } from '../protocol/messages.js';
-import { answersCalls } from '../state/history.js';
+import { answersCalls, lastPrompt, type History } from '../state/history.js';
 import { reopen, withResults } from '../state/run-end.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
-import { withTools } from '../tools/declare.js';
+import { declareTools, withTools } from '../tools/declare.js';
 import { runCalls, type ToolOptions } from '../tools/run-calls.js';
 import type { Transport } from '../transport/options.js';
-import { nextTrial, type Trial } from './ladder.js';
-import { loop, toEvents, type Plan } from './loop.js';
-import { mendAfter } from './mending.js';
-import { done, type Position, type Step, type StreamOptions } from './step.js';
-import { continuing, prepared, unforced, type ChatRequest } from './turn-request.js';
+import { asking, loop, toEvents, type Plan } from './loop.js';
+import { mending, type AskWith } from './mending/mending.js';
+import { done, type Position, type Step, type StreamOptions, type TurnRequest } from './step.js';
+import { continuing, prepared, unforced, type ChatRequest, type Continuation } from './turn-request.js';
 
 /** How a conversation is run. */
 export interface ConverseOptions extends StreamOptions, ToolOptions {
-  /** The most requests in one run, retries aside. Default: 20. */
+  /** The most turns in one run. A turn's retries and mended copies do not count. Default: 20. */
   readonly maxTurns?: number | undefined;
-  /** Answers with the request to send for this turn. Its changes reach neither the history nor the next turn. */
+  /**
+   * Answers with the request to send for this turn. Its changes reach neither the history nor the next turn. Only the
+   * tools in that request can run, and it may add defined tools.
+   */
   readonly prepare?:
     | ((
         request: MessageRequest,
@@ -57,44 +59,60 @@ export function converse(
 ): Observable<ClaudeEvent> {
   const request = given as ChatRequest;
   return defer(() => {
-    if (options.resume !== undefined) return run(transport, request, options, restore(options.resume));
-    return run(transport, request, options, initialState, { type: 'turn_start', turn: 1, messages: request.messages });
+    if (options.resume !== undefined) return run(transport, request, options, { state: restore(options.resume) });
+    const opening = { type: 'turn_start', turn: 1, messages: request.messages } as const;
+    return run(transport, request, options, { state: initialState, opening });
   }).pipe(toEvents());
 }
 
-/**
- * The steps of one run from `state`. With no `opening`, it takes up the run that `state` left unfinished.
- * Throws an error of the kind `config` on a bad option.
- */
+/** Where a run starts. */
+export interface RunStart {
+  readonly state: State;
+  /** Its first event. With none, the run takes up the one that `state` left unfinished. */
+  readonly opening?: EventOf<'turn_start'> | undefined;
+  /** Whether the prompt is one turn, as in a chat. Otherwise it is all user turns since the reply before. */
+  readonly promptIsOneTurn?: boolean;
+}
+
+/** The steps of one run: the plan of a tool loop, handed to `loop`. Throws an error of the kind `config` on a bad option. */
 export function run(
   transport: Transport,
   request: ChatRequest,
   options: ConverseOptions,
-  state: State,
-  opening?: EventOf<'turn_start'>,
+  { state, opening, promptIsOneTurn = false }: RunStart,
 ): Observable<Step> {
   const { maxTurns = MAX_TURNS, concurrency = Infinity, mend = true, prepare = (same) => same } = options;
   if (!(maxTurns >= 1 && concurrency >= 1)) throw new ClaudeError('config', 'maxTurns and concurrency start at 1');
-  const declared = withTools(request, options.tools);
+  const declared = declareTools(withTools(request, options.tools), options.tools);
   const mayForce = opening || !answersCalls(withResults(state));
 
-  const answer: Plan['answer'] = (last) => (last.turn < maxTurns ? runCalls(last.state, options) : EMPTY);
+  const requestFor = (turn: number, conversation: Continuation): Observable<TurnRequest> => {
+    const fields = turn === 1 && mayForce ? declared.request : unforced(declared.request);
+    const request$ = prepared(() => prepare(continuing(fields, conversation), { turn }));
+    return request$.pipe(map((ready) => declareTools(ready, declared.tools)));
+  };
 
-  // The API goes on refusing for as long as what got a `refusal` is in the history.
-  const mendBefore = (last: Position): Trial | undefined =>
-    last.turn === 1 && state.reason === 'refusal' ? nextTrial(last.state.messages, 'refusal') : undefined;
+  const askWith: AskWith = (mended, watch) =>
+    asking(transport, (from) => requestFor(from.turn, { ...from.state, ...mended }), options, watch);
+
+  /** A stored state does not hold the tools of the request that led to its calls, so that request is made anew. */
+  const answerStoredCalls = ({ state }: Position): Observable<ClaudeEvent> => {
+    if (!isWaiting(state)) return EMPTY;
+    const request$ = requestFor(repliesSincePrompt(state.messages), {
+      ...state,
+      messages: state.messages.slice(0, -1),
+    });
+    return request$.pipe(switchMap(({ tools }) => runCalls(state, { ...options, tools })));
+  };
 
   const plan: Plan = {
     open: (start) => {
       if (opening) return of(opening);
-      return state.unfinished ? answer(start) : of(done(start, state.reason));
+      return state.unfinished ? answerStoredCalls(start) : of(done(start, state.reason));
     },
-    request: ({ state, turn }, copy) => {
-      const fields = turn === 1 && mayForce ? declared : unforced(declared);
-      return prepared(() => prepare(continuing(fields, state, copy), { turn }));
-    },
-    ...(mend && { mend: { before: mendBefore, after: mendAfter } }),
-    answer,
+    ask: mend ? mending(askWith, { followsRefusal: state.reason === 'refusal', promptIsOneTurn }) : askWith(),
+    answer: ({ state, turn, attempt }) =>
+      turn < maxTurns ? runCalls(state, { ...options, tools: attempt!.tools }) : EMPTY,
     follow: (last) => {
       if (!goesOn(last.state, request)) return done(last, last.state.unfinished?.stopReason);
       if (last.turn >= maxTurns) return done(last, 'max_turns');
@@ -102,7 +120,11 @@ export function run(
     },
   };
   const start = opening || !state.unfinished ? state : reopen(state);
-  return loop(transport, { state: { ...start, usage: {} }, turn: 0 }, plan, options);
+  return loop({ state: { ...start, usage: {} }, turn: 0 }, plan, options.stop);
+}
+
+function repliesSincePrompt(history: History): number {
+  return history.slice(lastPrompt(history) + 1).filter(({ role }) => role === 'assistant').length;
 }
 
 function goesOn(state: State, { compaction }: ChatRequest): boolean {

@@ -1,3 +1,5 @@
+// One turn, from the top of this file down: `asking` sends the request and folds the reply with `scan`. `loop` then
+// runs the reply's tools with `switchMap`, and starts the next turn or ends the run.
 import {
   catchError,
   defer,
@@ -9,23 +11,20 @@ import {
   pipe,
   scan,
   startWith,
-  switchAll,
   switchMap,
   takeWhile,
   timer,
+  type MonoTypeOperatorFunction,
   type Observable,
   type ObservableInput,
   type OperatorFunction,
 } from 'rxjs';
 import { branch } from '../flow/branch.js';
 import { inOrder } from '../flow/in-order.js';
+import { stage } from '../flow/stage.js';
 import { unfold } from '../flow/unfold.js';
 import type { ClaudeEvent } from '../protocol/events.js';
-import type { MessageRequest } from '../protocol/messages.js';
-import type { Copy } from '../state/rewrite.js';
 import type { Transport } from '../transport/options.js';
-import type { Trial } from './ladder.js';
-import { onceAccepted, toReport } from './mending.js';
 import {
   done,
   fail,
@@ -33,86 +32,66 @@ import {
   record,
   type Attempt,
   type Position,
-  type Sending,
   type Step,
   type StreamOptions,
+  type TurnRequest,
 } from './step.js';
 import { untilWhole, type Arrival } from './until-whole.js';
 
+/** Sends one turn's request, with its retries. The last step is a `turn_end` or an `error`. */
+export type Ask = (from: Position) => Observable<Step>;
+
 /** What tells one kind of run from another. */
 export interface Plan {
-  /** The first events. */
+  /** The first events of the run. */
   readonly open: (start: Position) => Observable<ClaudeEvent>;
-  /** The request for the turn that has started, with `copy` in place of its history. */
-  readonly request: (last: Position, copy?: Copy) => Observable<MessageRequest>;
-  /** Which mended copy to send, before a turn's first request and after each. Without it, none is. */
-  readonly mend?: {
-    readonly before: (last: Position) => Trial | undefined;
-    readonly after: (end: Step, sentFrom: Position) => Sending | undefined;
-  };
-  /** The answer to a whole reply: the events of its tools. */
-  readonly answer: (last: Position) => Observable<ClaudeEvent>;
+  /** The request and the reply of a turn that has started. */
+  readonly ask: Ask;
+  /** The answer to a whole reply: the events of its tool calls. */
+  readonly answer: (turnEnd: Position) => Observable<ClaudeEvent>;
   /** What follows that answer: the next `turn_start`, or `done`. */
   readonly follow: (last: Position) => ClaudeEvent;
 }
 
-/** One run from `start`, step by step. Its last step is a `done` or an `error`. */
-export function loop(
+/** The `Ask` that sends what `requestFor` gives. All that arrives passes through `watch` before it is folded. */
+export function asking(
   transport: Transport,
-  start: Position,
-  plan: Plan,
-  options: StreamOptions & { readonly stop?: ObservableInput<unknown> },
-): Observable<Step> {
-  const foldFrom = (seed: Position): OperatorFunction<Arrival | ClaudeEvent, Step> =>
-    scan<Arrival | ClaudeEvent, Step, Position>((last, arrival) => fold(last, arrival, options), seed);
-
-  const runTools = (turnEnd: Step): Observable<Step> =>
-    defer(() => plan.answer(turnEnd)).pipe(foldFrom(turnEnd), startWith(turnEnd));
-
-  const send = (last: Position, attempt: Attempt): Observable<Step> =>
+  requestFor: (from: Position) => Observable<TurnRequest>,
+  options: StreamOptions,
+  watch: MonoTypeOperatorFunction<Arrival> = identity,
+): Ask {
+  const send = (from: Position, attempt: Attempt): Observable<Step> =>
     defer(() => transport(attempt.request)).pipe(
       untilWhole(),
-      attempt.trial && !attempt.mended ? onceAccepted(attempt.trial.copy) : identity,
-      foldFrom({ ...last, attempt }),
+      watch,
+      scan<Arrival, Step, Position>((last, arrival) => fold(last, arrival, options), { ...from, attempt }),
       takeWhile(({ event }) => event.type !== 'retry' && event.type !== 'error', true),
-      branch(
-        ({ event }) => event.type === 'turn_end' || event.type === 'error',
-        switchMap((end) => conclude(last, end)),
-      ),
     );
 
-  const conclude = (sentFrom: Position, end: Step): Observable<Step> => {
-    const resending = plan.mend?.after(end, sentFrom);
-    // A copy starts from where the failed request did, so one that fails too leaves no trace.
-    if (end.event.type === 'error') return resending ? takeTurn(sentFrom, resending) : of(toReport(end));
-    if (!resending) return runTools(end);
-    const again = record(end, { type: 'turn_start', turn: end.turn });
-    return takeTurn(again, resending).pipe(startWith(end, again));
-  };
-
-  const takeTurn = (last: Position, sending: Sending): Observable<Step> =>
-    plan.request(last, sending.trial?.copy).pipe(
-      map((request) => send(last, { ...sending, request })),
-      // Before `switchAll`, so that it catches only a failure to make the request.
-      catchError((thrown: unknown) => [of(fail(last, thrown))]),
-      switchAll(),
+  return (from) =>
+    requestFor(from).pipe(
+      switchMap((ready) => send(from, { ...ready, number: from.attempt?.number ?? 1 })),
+      resendAfterRetry(send),
+      orFail(from),
     );
+}
 
-  const sendAgain = (last: Position, { shown, requestId, ...attempt }: Attempt, delayMs: number): Observable<Step> =>
-    timer(delayMs).pipe(switchMap(() => send(last, { ...attempt, number: attempt.number + 1 })));
+/** One run from `start`, step by step. Its last step is a `done` or an `error`. A value from `stop` ends it early. */
+export function loop(start: Position, plan: Plan, stop: ObservableInput<unknown> = NEVER): Observable<Step> {
+  const runTools = (turnEnd: Step): Observable<Step> =>
+    plan.answer(turnEnd).pipe(scan(record, turnEnd), startWith(turnEnd));
 
-  const next = (last: Position): Observable<Step> => {
-    if (last.event?.type === 'turn_start') return takeTurn(last, { number: 1, trial: plan.mend?.before(last) });
-    if (last.event?.type === 'retry') return sendAgain(last, last.attempt!, last.event.delayMs);
-    return of(record(last, plan.follow(last)));
-  };
+  // Each step goes straight to the reader, but for `turn_end`, which switches into the tools.
+  const takeTurn = (turnStart: Position): Observable<Step> =>
+    plan.ask(turnStart).pipe(branch(({ event }) => event.type === 'turn_end', switchMap(runTools)));
 
   const halt = (last: Position): Observable<Step> => of(record(last, done(last, 'stopped')));
 
+  // `unfold` plays `first`, and then `next` again and again, each time from the latest step.
   return unfold<Position, Step>(start, {
-    first: (seed) => plan.open(seed).pipe(foldFrom(seed)),
-    next,
-    interruption$: from(options.stop ?? NEVER).pipe(map(() => halt)),
+    first: () => plan.open(start).pipe(scan<ClaudeEvent, Step, Position>(record, start), orFail(start)),
+    next: (last) => (last.event?.type === 'turn_start' ? takeTurn(last) : of(record(last, plan.follow(last)))),
+    interruption$: from(stop).pipe(map(() => halt)),
     isLast: ({ event }) => event?.type === 'done' || event?.type === 'error',
   });
 }
@@ -126,4 +105,35 @@ export function toEvents(): OperatorFunction<Step, ClaudeEvent> {
       return event;
     }),
   );
+}
+
+/**
+ * When an attempt ends with a `retry` step, waits and goes on with the next attempt. Every attempt feeds the same
+ * observer: nested Observables would overflow the stack after some thousand retries.
+ */
+function resendAfterRetry(
+  send: (from: Position, attempt: Attempt) => Observable<Step>,
+): MonoTypeOperatorFunction<Step> {
+  return stage((output) => {
+    let latest: Step | undefined;
+    const next = (step: Step): void => {
+      latest = step;
+      output.next(step);
+    };
+    const complete = (): void => {
+      const last = latest;
+      if (last?.event.type !== 'retry') return output.complete();
+      const { request, tools, number } = last.attempt!;
+      const again$ = timer(last.event.delayMs).pipe(
+        switchMap(() => send(last, { request, tools, number: number + 1 })),
+      );
+      output.add(again$.subscribe({ next, complete, error: (thrown) => output.error(thrown) }));
+    };
+    return { next, complete };
+  });
+}
+
+/** Turns an exception, such as one of `prepare`, into the `error` step that ends the run at `position`. */
+function orFail(position: Position): MonoTypeOperatorFunction<Step> {
+  return catchError((thrown: unknown) => of(fail(position, thrown)));
 }

@@ -6,9 +6,9 @@ import { inPlace } from '../state/put.js';
 import { advance } from '../state/reduce.js';
 import type { State } from '../state/state.js';
 import { billed } from '../state/usage.js';
+import type { RunTool } from '../tools/tool.js';
 import { checkEvent, checkWhole } from './check-event.js';
 import { adopt } from './foreign-error.js';
-import type { Trial } from './ladder.js';
 import { retryOrError, type RetryOptions } from './retries.js';
 import { turnEnd } from './turn-end.js';
 import { ENDED, FAILED, type Arrival } from './until-whole.js';
@@ -36,30 +36,25 @@ export interface Step extends Position {
   readonly event: ClaudeEvent;
 }
 
-/** How a turn's request is to be sent. */
-export interface Sending {
-  /** From 1. Only a retry raises it. */
-  readonly number: number;
-  /** The mended copy that takes the place of the history. */
-  readonly trial?: Trial;
-  /** The failure that set off the trials. */
-  readonly firstFailure?: Step;
+/** One turn's request, and the tools that may run for its reply. */
+export interface TurnRequest {
+  readonly request: MessageRequest;
+  readonly tools: readonly RunTool[];
 }
 
-/** One sending of a request. */
-export interface Attempt extends Sending {
-  readonly request: MessageRequest;
+/** One try of a turn's request. */
+export interface Attempt extends TurnRequest {
+  /** Counts from 1. Each retry raises it. */
+  readonly number: number;
   readonly requestId?: string;
-  /** Whether the API has accepted its mended copy. */
-  readonly mended?: boolean;
-  /** Whether a part of its reply has gone out. */
+  /** Whether a part of its reply has gone to the reader. */
   readonly shown?: boolean;
 }
 
 const MAX_INPUT_DEPTH = 128;
 
 /** The reducer of a run: checks what arrives and folds it. A failure becomes a `retry` step or an `error` step. */
-export function fold(last: Position, arrival: Arrival | ClaudeEvent, options: StreamOptions): Step {
+export function fold(last: Position, arrival: Arrival, options: StreamOptions): Step {
   const draft = last.state.draft as Draft | undefined;
   try {
     if (arrival.type === FAILED) throw adopt(arrival.thrown);
@@ -79,12 +74,9 @@ export function fold(last: Position, arrival: Arrival | ClaudeEvent, options: St
 
 /** The step of an event that needs no check. */
 export function record({ state, turn, attempt }: Position, event: ClaudeEvent): Step {
-  return {
-    event,
-    state: advance(state, event, inPlace),
-    turn: event.type === 'turn_start' ? event.turn : turn,
-    attempt: attempt && observe(attempt, event),
-  };
+  const next = advance(state, event, inPlace);
+  if (event.type === 'turn_start') return { event, state: next, turn: event.turn, attempt: undefined };
+  return { event, state: next, turn, attempt: attempt && observe(attempt, event) };
 }
 
 /** The event that ends a run here. */
@@ -99,7 +91,6 @@ export function fail(last: Position, thrown: unknown): Step {
 
 function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
   if (event.type === 'response') return { ...attempt, requestId: event.requestId };
-  if (event.type === 'mend') return { ...attempt, mended: true };
   if (attempt.shown) return attempt;
   return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
 }

@@ -1,9 +1,10 @@
-import { EMPTY, of, type Observable } from 'rxjs';
+import { defer, EMPTY, of, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../protocol/events.js';
 import type { GivenTurn, MessageRequest } from '../protocol/messages.js';
 import { initialState } from '../state/state.js';
+import { declareTools } from '../tools/declare.js';
 import type { Transport } from '../transport/options.js';
-import { loop, toEvents, type Plan } from './loop.js';
+import { asking, loop, toEvents, type Plan } from './loop.js';
 import { done, type StreamOptions } from './step.js';
 
 /**
@@ -18,10 +19,9 @@ export function stream(
   const request = given as MessageRequest;
   const plan: Plan = {
     open: () => of({ type: 'turn_start', turn: 1, messages: request.messages }),
-    request: () => of(request),
+    ask: asking(transport, () => defer(() => of(declareTools(request))), options),
     answer: () => EMPTY,
     follow: (last) => done(last, last.state.unfinished?.stopReason),
   };
-  // The options of a chat may be handed in, and their `stop` is not for one reply.
-  return loop(transport, { state: initialState, turn: 0 }, plan, { ...options, stop: undefined }).pipe(toEvents());
+  return loop({ state: initialState, turn: 0 }, plan).pipe(toEvents());
 }

@@ -3,17 +3,25 @@ import { firstValueOf } from '../flow/values-of.js';
 import { ClaudeError } from '../protocol/errors.js';
 import { fieldsOf, isObject } from '../protocol/json.js';
 import type { MessageRequest, Turn } from '../protocol/messages.js';
-import type { Copy } from '../state/rewrite.js';
-import type { State } from '../state/state.js';
 
 /** A request whose `messages`, if it has any, are the history to continue. */
 export type ChatRequest<Entry = Turn> = Pick<MessageRequest, 'model' | 'max_tokens'> & Partial<MessageRequest<Entry>>;
 
-/** `request` with the history and the container of `state`, or of a mended copy. */
-export function continuing(request: ChatRequest, state: State, copy?: Copy): MessageRequest {
-  const id = copy?.dropsContainer ? undefined : state.container;
+/** What a request takes from the conversation so far. */
+export interface Continuation {
+  readonly messages: readonly Turn[];
+  /** The id of the code-execution container. */
+  readonly container?: string | undefined;
+  /** Whether the request is to name no container, even if the caller gave one. */
+  readonly dropsContainer?: true;
+}
+
+/** `request` with the history and the container of the conversation. */
+export function continuing(request: ChatRequest, conversation: Continuation): MessageRequest {
+  const { messages, dropsContainer } = conversation;
+  const id = dropsContainer ? undefined : conversation.container;
   const container = isObject(request.container) ? { ...request.container, id } : id;
-  return { ...request, messages: (copy ?? state).messages, ...((id || copy?.dropsContainer) && { container }) };
+  return { ...request, messages, ...((id || dropsContainer) && { container }) };
 }
 
 /** `request` with no forced call, which would otherwise be made again in every turn. */

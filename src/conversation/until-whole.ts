@@ -1,6 +1,6 @@
 import { timer, type OperatorFunction } from 'rxjs';
 import { stage } from '../flow/stage.js';
-import { isLoopType, type TransportEvent } from '../protocol/events.js';
+import { isLoopType, type ClaudeEvent, type TransportEvent } from '../protocol/events.js';
 
 /** How long a body may stay open after `message_stop`. One that ends in time leaves a socket that can be reused. */
 const LINGER_MS = 250;
@@ -11,7 +11,10 @@ export const FAILED = Symbol('failed');
 
 /** What one attempt brings. */
 export type Arrival =
-  TransportEvent | { readonly type: typeof ENDED } | { readonly type: typeof FAILED; readonly thrown: unknown };
+  | TransportEvent
+  | ClaudeEvent
+  | { readonly type: typeof ENDED }
+  | { readonly type: typeof FAILED; readonly thrown: unknown };
 
 /**
  * The events of one reply, and then its end or its failure as a value. The end comes right after `message_stop`, so

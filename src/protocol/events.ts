@@ -41,10 +41,12 @@ type LoopEvent =
   | { readonly type: 'retry'; readonly attempt: number; readonly delayMs: number; readonly error: ErrorJson }
   | {
       readonly type: 'mend';
-      /** What was changed, in one line. It can quote the start of a prompt. */
+      /** The API's error and what was changed, in one line. It can quote the start of a prompt. */
       readonly description: string;
       /** The history that the API accepted. It replaces the one that it refused. */
       readonly messages: readonly Turn[];
+      /** The API's error for the unchanged history. Absent if the cause was the stop reason `refusal`. */
+      readonly error?: ErrorJson;
       /** The container is given up too. */
       readonly dropsContainer?: true;
     }

@@ -1,5 +1,5 @@
 import { blockText, messageText } from '../protocol/events.js';
-import { isObject } from '../protocol/json.js';
+import { fieldsOf, isObject } from '../protocol/json.js';
 import type { ContentBlock, Message, ToolResultBlock, ToolUseBlock, Turn } from '../protocol/messages.js';
 
 /** A conversation so far. */
@@ -10,9 +10,10 @@ export function extend<Item>(list: readonly Item[], item: Item | undefined): rea
   return item ? [...list, item] : list;
 }
 
-/** The blocks of a turn; none when its content is a string. */
-export function blocksOf(turn: Turn<ContentBlock> | undefined): readonly ContentBlock[] {
-  return Array.isArray(turn?.content) ? (turn.content as ContentBlock[]) : [];
+/** The blocks of a turn or of a tool result; none when its content is a string. */
+export function blocksOf(holder: object | undefined): readonly ContentBlock[] {
+  const { content } = fieldsOf(holder);
+  return Array.isArray(content) ? (content as ContentBlock[]) : [];
 }
 
 /** The calls in a turn that the client must answer. */
@@ -23,6 +24,11 @@ export function clientCalls(turn: Turn<ContentBlock> | undefined): ToolUseBlock[
 /** Whether a history ends in the results of calls. */
 export function answersCalls(history: History): boolean {
   return blocksOf(history.at(-1)).some(({ type }) => type === 'tool_result');
+}
+
+/** The index of the last user turn that holds more than tool results, or -1. */
+export function lastPrompt(history: History): number {
+  return history.findLastIndex((turn) => turn.role === 'user' && blocksOf(turn).at(-1)?.type !== 'tool_result');
 }
 
 /** The answer to `call`. */

@@ -15,28 +15,48 @@ const SPELLINGS = {
   'the option approve': ['needsApproval', 'requireApproval', 'requiresApproval'],
 };
 
+type WithTools = { readonly tools?: readonly object[] };
+
 /**
- * `request` with `tools` declared after its own. An entry there of the same name serves as a tool's declaration.
- * Throws an error of the kind `config` that names a tool which cannot be declared.
+ * `request` as the API is to get it, and the tools that may run for its reply: the defined tools in its `tools`, and
+ * those of `known` that it declares by name. Throws an error of the kind `config` that names an unusable tool.
  */
-export function withTools<Request extends { readonly tools?: readonly object[] }>(
+export function declareTools<Request extends WithTools>(
   request: Request,
-  tools: readonly RunTool[] = [],
-): Request {
+  known: readonly RunTool[] = [],
+): { readonly request: Request; readonly tools: readonly RunTool[] } {
+  const entries: readonly Partial<RunTool>[] = request.tools ?? [];
+  assertUnique(entries);
+  const tools = entries.flatMap((entry) => (isDefined(entry) ? entry : (namesake(known, entry) ?? [])));
+  if (!entries.some(isDefined)) return { request, tools };
+  return { request: { ...request, tools: entries.map((entry) => (isDefined(entry) ? declare(entry) : entry)) }, tools };
+}
+
+/** `request` with `tools` declared after its own. An entry there of the same name serves as a tool's declaration. */
+export function withTools<Request extends WithTools>(request: Request, tools: readonly RunTool[] = []): Request {
   const given = request.tools ?? [];
-  assertUnique(given);
   assertUnique(tools);
   for (const tool of tools) checkSpelling(tool);
-  const ours = tools.filter(({ name }) => !given.some((entry) => 'name' in entry && entry.name === name)).map(declare);
-  return ours.length > 0 ? { ...request, tools: [...given, ...ours] } : request;
+  const added = tools.filter((tool) => !namesake(given, tool)).map(declare);
+  return added.length > 0 ? { ...request, tools: [...given, ...added] } : request;
+}
+
+const isDefined = (entry: Partial<RunTool>): entry is RunTool => typeof entry.run === 'function';
+
+function namesake<Entry extends Partial<RunTool>>(
+  entries: readonly Entry[],
+  { name }: Partial<RunTool>,
+): Entry | undefined {
+  return entries.find((entry) => entry.name === name);
 }
 
 /** The entry for `tool` in a request's `tools`. Throws an error of the kind `config` if the API would refuse it. */
 export function declare(tool: RunTool): object {
+  checkSpelling(tool);
   try {
     return declarationOf(tool);
   } catch (thrown) {
-    throw refusal(tool, messageOf(thrown));
+    throw unusable(tool, messageOf(thrown));
   }
 }
 
@@ -59,7 +79,7 @@ function checkSpelling(tool: RunTool): void {
   const advice = Object.entries(SPELLINGS).flatMap(([ours, theirs]) =>
     tool[ours] ? [] : theirs.filter(isUsed).map((field) => `use ${ours} for ${field}`),
   );
-  if (advice.length > 0) throw refusal(tool, advice.join('; '));
+  if (advice.length > 0) throw unusable(tool, advice.join('; '));
 }
 
 function assertUnique(tools: readonly { readonly name?: unknown }[]): void {
@@ -70,6 +90,6 @@ function assertUnique(tools: readonly { readonly name?: unknown }[]): void {
   }
 }
 
-function refusal({ name }: RunTool, reason: string): ClaudeError {
+function unusable({ name }: RunTool, reason: string): ClaudeError {
   return new ClaudeError('config', `The tool ${name} cannot be used: ${reason}`);
 }

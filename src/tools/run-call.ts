@@ -31,8 +31,17 @@ import type { RunTool, ToolContext } from './tool.js';
 /** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. */
 type Verdict = boolean | 'later';
 
+/** What `approve` gets beside the call. */
+interface ApprovalContext extends ToolContext {
+  /** The checked input: the very value that `run` would get. `call.input` is what the model wrote. */
+  readonly input?: unknown;
+}
+
 /** Decides whether a call may run. An Observable answers with its first value. */
-export type Approve = (call: ToolCall, context: ToolContext) => Verdict | PromiseLike<Verdict> | Subscribable<Verdict>;
+export type Approve = (
+  call: ToolCall,
+  context: ApprovalContext,
+) => Verdict | PromiseLike<Verdict> | Subscribable<Verdict>;
 
 /** Stands for an approval that was not answered at once. */
 const WAITING = Symbol('waiting');
@@ -53,14 +62,15 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
       );
     };
 
-    const verdict$ = approve ? verdictOf(() => approve(call, context)) : of(true);
     const schema = tool.input ?? (tool.input_schema as Schema | undefined);
     // A copy, so that a tool that changes its input cannot change the history.
     const checked$ = valuesOf(() => validate(schema, JSON.parse(JSON.stringify(block.input))));
     return (checked$ as Observable<Validation>).pipe(
       switchMap((checked) => {
         if (checked.issues) return failCall(block, `Invalid input: ${explain(checked.issues)}`);
-        return verdict$.pipe(concatMap((verdict) => act(verdict, checked.value)));
+        const input = checked.value;
+        const verdict$ = approve ? verdictOf(() => approve(call, { ...context, input })) : of(true);
+        return verdict$.pipe(concatMap((verdict) => act(verdict, input)));
       }),
       catchError((thrown: unknown) => failCall(block, messageOf(thrown).trim() || 'The tool failed.')),
       tap({ unsubscribe: () => controller.abort() }),

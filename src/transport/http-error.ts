@@ -1,4 +1,5 @@
 import { apiFacts, type ApiFacts } from '../protocol/api-facts.js';
+import { ABOUT_MONEY } from '../protocol/blame.js';
 import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { asText, fieldsOf, isObject, tryParse } from '../protocol/json.js';
 
@@ -9,9 +10,6 @@ export interface Head {
   /** What the body is, if the HTTP library cannot decode it. */
   readonly unreadable?: string;
 }
-
-/** The codes and types, of the API and of gateways, for a limit that no wait lifts. */
-export const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
 
 /** The error for a response of the API, or of a gateway, that holds no reply. */
 export function httpError(head: Head, body: string): ClaudeError {

@@ -19,6 +19,7 @@ import {
 import type { RetryOptions } from '../../conversation/retries.js';
 import { ClaudeError } from '../../node.js';
 import { apiFacts } from '../../protocol/api-facts.js';
+import { mayPassByItself } from '../../protocol/blame.js';
 import { amend, toClaudeError } from '../../protocol/errors.js';
 import { isBlock } from '../../protocol/well-formed.js';
 import { retrying, type Api } from '../../rest/api.js';
@@ -89,7 +90,7 @@ function toOutcome(
     return judge(message, message.stop_reason ?? null, message.usage ?? {}, job);
   }
   const { message: words, ...facts } = apiFacts(error);
-  const retryable = !/^(invalid_request|not_found)/.test(facts.type ?? '');
+  const retryable = mayPassByItself(facts);
   if (words) return of(failure(new ClaudeError('api', redact(words), { ...facts, retryable })));
   const code = String(type);
   return of(failure(new ClaudeError('api', `The batch gave no answer: ${code}`, { code, retryable })));

@@ -10,9 +10,11 @@ import {
   type ConverseOptions,
   type ErrorJson,
   type Message,
+  type MessageRequest,
   type State,
   type Transport,
 } from '../../node.js';
+import { blameOf } from '../../protocol/blame.js';
 import type { Job } from './job.js';
 import { oneByOne } from './one-by-one.js';
 import { failure, judge, type RowOutcome } from './outcome.js';
@@ -27,6 +29,7 @@ export interface DirectOptions extends ConverseOptions {
 
 /** After so many rows in succession that could not get through, the rest would fare no better. */
 const MOST_UNREACHED = 10;
+const MOST_REJECTED_ALIKE = 5;
 
 /** Asks about each row, and emits its outcome before the next one starts. Fails on what would fail every row. */
 export function askDirectly(
@@ -42,19 +45,20 @@ export function askDirectly(
       errorsAsEvents(),
       accumulate(),
       last(),
-      switchMap((state) => conclude(state, job)),
+      switchMap((state) => conclude(state, job, row)),
       map((outcome) => ({ row: row.digest, outcome })),
     );
   return range(0, jobs).pipe(
     mergeMap(() => oneByOne(rows, ask)),
     stopWhenUnreachable(),
+    stopWhenFirstRowsFailAlike(),
   );
 }
 
-function conclude({ error, messages, reason = null, usage }: State, job: Job): Observable<Outcome> {
+function conclude({ error, messages, reason = null, usage }: State, job: Job, row: Row): Observable<Outcome> {
   if (!error) return judge(lastReply(messages), reason, usage, job);
   const thrown = new ClaudeError(error.kind, error.message, error);
-  if (failsEveryRow(error)) throw thrown;
+  if (failsEveryRow(error, job.requestFor(row))) throw thrown;
   return of(failure(thrown, usage));
 }
 
@@ -64,22 +68,43 @@ function lastReply(messages: State['messages']): Message {
   return { role: 'assistant', content: turns.flatMap(({ content }) => content as Message['content']) };
 }
 
-/** A bad key, no credit, a wrong model or address, or a wait of more than a minute. */
-function failsEveryRow({ kind, status = 0, type = '', message, retryable, retryAfterMs = 0 }: ErrorJson): boolean {
-  if (kind === 'config' || /^(authentication|billing|permission)_error$/.test(type)) return true;
+/** A bad key, no credit, a wrong model, option or address, or a wait of more than a minute. */
+function failsEveryRow(error: ErrorJson, request: MessageRequest): boolean {
+  const { kind, status = 0, retryable, retryAfterMs = 0 } = error;
+  const blame = blameOf(error, request);
+  if (blame) return blame !== 'history';
   if (kind === 'connection') return !retryable;
   if (status === 429) return !retryable || retryAfterMs > 60_000;
-  // The API reports an empty account, and a spend limit of one's own, as an invalid request.
-  if (status === 400) return /credit balance|usage limit|spend(ing)? limit/i.test(message);
-  return [401, 402, 404, 407].includes(status) || (status >= 300 && status < 400);
+  return kind === 'config' || (status >= 300 && status < 400);
 }
+
+/** No list of errors is complete, so the run also stops if its first rows are all rejected in the same words. */
+function stopWhenFirstRowsFailAlike(): MonoTypeOperatorFunction<RowOutcome> {
+  return stage((output) => {
+    const firstWordings: (string | undefined)[] = [];
+    const next = (result: RowOutcome): void => {
+      output.next(result);
+      if (firstWordings.length === MOST_REJECTED_ALIKE) return;
+      const error = errorOf(result);
+      // Counts and request ids differ from row to row.
+      const wording = error && blameOf(error) ? error.message.replace(/\w*\d\w*/g, '') : undefined;
+      firstWordings.push(wording);
+      const alike = firstWordings.filter((earlier) => earlier !== undefined && earlier === wording);
+      if (!error || alike.length < MOST_REJECTED_ALIKE) return;
+      throw new ClaudeError(error.kind, `The first ${alike.length} rows all got this error: ${error.message}`, error);
+    };
+    return { next };
+  });
+}
+
+const errorOf = ({ outcome }: RowOutcome): ErrorJson | undefined => ('error' in outcome ? outcome.error : undefined);
 
 function stopWhenUnreachable(): MonoTypeOperatorFunction<RowOutcome> {
   return stage((output) => {
     let unreached = 0;
     const next = (result: RowOutcome): void => {
       output.next(result);
-      const error = 'error' in result.outcome ? result.outcome.error : undefined;
+      const error = errorOf(result);
       unreached = error?.kind === 'connection' || error?.status === 429 ? unreached + 1 : 0;
       if (error && unreached === MOST_UNREACHED) throw new ClaudeError(error.kind, error.message, error);
     };

@@ -1,0 +1,127 @@
+import { blockText } from '../../protocol/events.js';
+import { fieldsOf, isString } from '../../protocol/json.js';
+import type { ContentBlock, Turn } from '../../protocol/messages.js';
+import { blocksOf, hasSubstance, type History } from '../../state/history.js';
+
+/** A mended history, with the changes that led to it. */
+export interface Copy {
+  /** Each turn keeps its index, because `REMOVED` stands in for a turn that was left out. */
+  readonly messages: History;
+  /** The index of the first turn of this run's prompt. */
+  readonly promptStart: number;
+  readonly dropsContainer?: true;
+  /** Each change in words, and the path of its block. */
+  readonly changes: readonly (readonly [words: string, path?: string])[];
+}
+
+/** One block of a history, and where it stands. */
+export interface Part {
+  readonly block: ContentBlock;
+  /** The object that the history holds for it: the block, or the turn if that turn has no blocks. */
+  readonly source: object;
+  /** The tool result that holds the block, or else the block itself. */
+  readonly outer: ContentBlock;
+  /** The index of its turn. */
+  readonly at: number;
+  /** Whether the user gave it, and not the model or a tool. */
+  readonly isPrompt: boolean;
+  /** Whether no reply follows it, so that the API has never accepted it. */
+  readonly isNew: boolean;
+  /** Whether it belongs to what the user asked in this run. */
+  readonly isAsked: boolean;
+}
+
+/** What is done to a block, such as "left out", and the block that takes its place, if any does. */
+export type Edit = readonly [verb: string, replacement?: ContentBlock | undefined];
+
+/** What the model reads in place of what it does not get. */
+export const GAP = '[Left out, because the API refused the request with it.]';
+/** `GAP` as a block. */
+export const GAP_BLOCK: ContentBlock = { type: 'text', text: GAP };
+
+const REMOVED = { role: 'system' } as Turn<ContentBlock>;
+
+/** The history to send for `copy`. */
+export function historyOf({ messages }: Copy): History {
+  return messages.filter((turn) => turn !== REMOVED);
+}
+
+/** The index of the turn that holds the newest prompt or the newest tool results. */
+export function lastUserTurn(history: History): number {
+  return history.findLastIndex(({ role }) => role === 'user');
+}
+
+/** The blocks of `copy` that a mend may change, oldest first. */
+export function partsOf(copy: Copy): Part[] {
+  const parts: Part[] = [];
+  rewrite(copy, (part) => void parts.push(part));
+  return parts;
+}
+
+/**
+ * Makes the edit that `editOf` gives for each block, but for the newest prompt and a prefill after it. What it leaves
+ * alone keeps its identity.
+ */
+export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undefined): Copy {
+  const { messages, promptStart } = copy;
+  const changes = [...copy.changes];
+  const newest = lastUserTurn(messages);
+  const lastReply = messages.findLastIndex(({ role }, at) => role === 'assistant' && at < newest);
+  const toolNames = new Map<unknown, unknown>();
+
+  const rewriteTurn = (turn: Turn<ContentBlock>, at: number): Turn<ContentBlock> => {
+    const rewriteBlock = (block: ContentBlock, path: string, outer = block): ContentBlock | [] => {
+      const isPrompt = turn.role === 'user' && outer.type !== 'tool_result';
+      if (at > newest ? outer.type === 'text' : at === newest && isPrompt) return block;
+      if (block.id) toolNames.set(block.id, block.name);
+      // A signature covers everything before it, so any earlier change makes it invalid.
+      if (changes.length > copy.changes.length && isSignedThinking(block)) {
+        changes.push(['left out later thinking', path]);
+        return [];
+      }
+      const source = blocksOf(turn).length > 0 ? block : turn;
+      const isAsked = isPrompt && at >= promptStart;
+      const edit = editOf({ block, source, outer, at, isPrompt, isNew: at > lastReply, isAsked });
+      if (edit) {
+        changes.push([`${edit[0]} ${nameOf(block, toolNames.get(outer.tool_use_id))} in turn ${at + 1}`, path]);
+        return edit[1] ?? [];
+      }
+      if (block.type !== 'tool_result') return block;
+      const before = changes.length;
+      const content = blocksOf(block).flatMap((inner, index) => rewriteBlock(inner, `${path}.${index}`, block));
+      return changes.length > before ? { ...block, content } : block;
+    };
+
+    const before = changes.length;
+    const content = contentOf(turn).flatMap((block, index) => rewriteBlock(block, `${at}.${index}`));
+    if (changes.length === before) return turn;
+    if (hasSubstance(content)) return { ...turn, content };
+    // A reply needs a user turn before it.
+    return turn.role === 'user' && messages[at + 1]?.role !== 'user' ? { ...turn, content: [GAP_BLOCK] } : REMOVED;
+  };
+
+  return { ...copy, messages: messages.map(rewriteTurn), changes };
+}
+
+/** The content of a turn as blocks. An empty turn counts as one empty text, so that a mend can leave it out. */
+function contentOf({ content }: Turn<ContentBlock>): readonly ContentBlock[] {
+  if (isString(content)) return [{ type: 'text', text: content }];
+  return content?.length === 0 ? [{ type: 'text', text: '' }] : (content ?? []);
+}
+
+function isSignedThinking({ type, signature, data }: ContentBlock): boolean {
+  return type.endsWith('thinking') && Boolean(signature || data);
+}
+
+/** For example `the document "contract.pdf"`, or `the tool result from search`. */
+function nameOf(block: ContentBlock, tool: unknown): string {
+  const { file_id, url } = fieldsOf(block.source);
+  const label = [block.title, block.name, block.file_id, file_id, url, blockText(block)].find(isString);
+  const words = ['the', block.type.replaceAll('_', ' '), label && quote(label, 60), isString(tool) && `from ${tool}`];
+  return words.filter(Boolean).join(' ');
+}
+
+/** The start of `text` in quotes, on one line. */
+export function quote(text: string, length: number): string {
+  return JSON.stringify(text.length > length ? `${text.slice(0, length)}…` : text);
+}

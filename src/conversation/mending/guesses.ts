@@ -1,0 +1,54 @@
+// The mends for a rejection that does not say what is wrong. docs/errors.md lists them for users.
+import type { ErrorJson } from '../../protocol/errors.js';
+import { fieldsOf, isString } from '../../protocol/json.js';
+import type { MessageRequest } from '../../protocol/messages.js';
+import { answersCalls, clientCalls, type History } from '../../state/history.js';
+import { partsOf } from './copy.js';
+import { allOf, correct, dropContainer, leaveOut, resultText, shorten, type Mend, type Picks } from './mends.js';
+
+const isThinking: Picks = ({ block }) => block.type.endsWith('thinking');
+const isMedia: Picks = ({ block }) => block.type === 'image' || block.type === 'document';
+const isResult: Picks = ({ block }) => block.type === 'tool_result';
+const isUnansweredPrompt: Picks = ({ isPrompt, isNew }) => isPrompt && isNew;
+/** What only the server that wrote it can read: citations, and the calls and results of its own tools. */
+const isServerData: Picks = ({ block }) => Array.isArray(block.citations) || /_tool_(use|result)$/.test(block.type);
+
+/** A guess never touches what the user asked in this run. */
+const without = (...kinds: Picks[]): Mend => leaveOut((part) => !part.isAsked && kinds.some((picks) => picks(part)));
+const withoutNew = (picks: Picks): Mend => without((part) => part.isNew && picks(part));
+
+/** Shortens the longest tool result, and any that is over half as long. */
+const shortenLongest: Mend = (copy) => {
+  const longest = partsOf(copy).reduce((most, { block }) => Math.max(most, resultText(block).length), 0);
+  return shorten(({ block }) => resultText(block).length > longest / 2)(copy);
+};
+
+/** What may get `request` past `error`, from the smallest loss to the largest. */
+export function guessesAfter({ status }: ErrorJson, { container, messages }: MessageRequest): Mend[] {
+  const namesContainer = isString(fieldsOf(container).id ?? container) && messages.length > 1;
+  const containerGuess = namesContainer ? [dropContainer] : [];
+  if (status === 404 || status === 500) return containerGuess;
+  return [
+    correct,
+    ...containerGuess,
+    allOf(correct, without(isThinking)),
+    withoutNew(isMedia),
+    shortenLongest,
+    without(isMedia),
+    withoutNew(isResult),
+    without(isServerData),
+    without(isUnansweredPrompt),
+    allOf(correct, without(isThinking, isResult, isMedia, isServerData, isUnansweredPrompt)),
+  ];
+}
+
+/**
+ * What may get a new prompt past the stop reason `refusal`, which the API repeats for as long as its cause is in the
+ * history. A refusal of anything but a new prompt ends the run.
+ */
+export function guessesAfterRefusal(history: History): Mend[] {
+  if (answersCalls(history)) return [];
+  const lastAnswer = history.findLastIndex((turn) => turn.role === 'assistant' && clientCalls(turn).length === 0);
+  const unfinishedPrompts = without(({ isPrompt, at }) => isPrompt && at > lastAnswer);
+  return [without(isUnansweredPrompt), withoutNew(isResult), allOf(withoutNew(isResult), unfinishedPrompts)];
+}

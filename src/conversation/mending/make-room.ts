@@ -1,0 +1,60 @@
+// The mend for an error that says that the history is too long.
+import type { ErrorJson } from '../../protocol/errors.js';
+import type { MessageRequest } from '../../protocol/messages.js';
+import { partsOf, type Part } from './copy.js';
+import { allOf, isGap, leaveOut, shorten, type Mend } from './mends.js';
+
+const TOO_LONG =
+  /(prompt|input|request|conversation|history)[\w ]* too.(long|large)|too m(any|uch) (tokens|images|media)|context.(length|window|limit|size)|text_limit/i;
+/** Base64 has far more characters for each token. Counting them all would cut too much text. */
+const MOST_CHARACTERS_A_TOKEN = 4;
+/** The share of a request that is cut first when the error gives no counts. */
+const FIRST_SHARE = 0.04;
+/** A rejected request costs nothing, so the first cut is small, and each further cut is larger by this factor. */
+const GROWTH = 1.5;
+
+/** Whether `error` says that the request is too long. */
+export function isTooLong({ status, type, code, message }: ErrorJson): boolean {
+  return status === 413 || type === 'request_too_large' || TOO_LONG.test(`${message} ${code}`);
+}
+
+/** Leaves out the oldest tool results and media, as many as `error` calls for after `earlierCuts` that fell short. */
+export function makeRoom(error: ErrorJson, request: MessageRequest, earlierCuts: number): Mend {
+  return (copy) => {
+    const excess = excessOf(error, sizeOf(request)) * GROWTH ** earlierCuts;
+    const chosen = new Set(oldest(partsOf(copy).filter(isExpendable), excess).map(({ source }) => source));
+    // The model has not seen a new result yet, so the start of it stays.
+    const shortenNew = shorten(({ source, isNew }) => isNew && chosen.has(source));
+    const leaveOutOthers = leaveOut(({ source }) => chosen.has(source));
+    return allOf(shortenNew, leaveOutOthers)(copy);
+  };
+}
+
+/** By how many characters a request of `size` characters is too long. */
+function excessOf({ message }: ErrorJson, size: number): number {
+  const [, tokens, limit] = /(\d+) tokens > (\d+)/.exec(message) ?? [];
+  const excessTokens = Number(tokens) - Number(limit);
+  if (!(excessTokens > 0)) return size * FIRST_SHARE;
+  return excessTokens * Math.min(size / Number(tokens), MOST_CHARACTERS_A_TOKEN);
+}
+
+/** Tool results, media, and the prompts of earlier runs that were never answered. */
+function isExpendable({ block, outer, isPrompt, isNew, isAsked }: Part): boolean {
+  if (isAsked || block !== outer || isGap(block)) return false;
+  return /image|document|_result/.test(block.type) || (isPrompt && isNew);
+}
+
+/** The oldest of `parts` that together have `excess` characters. */
+function oldest(parts: readonly Part[], excess: number): readonly Part[] {
+  let freed = 0;
+  for (const [at, part] of parts.entries()) {
+    const size = sizeOf(part.block);
+    // This block has to go anyway. If it alone is enough, the small ones before it can stay.
+    if (size >= excess && size > 2 * freed) return [part];
+    freed += size;
+    if (freed >= excess) return parts.slice(0, at + 1);
+  }
+  return parts;
+}
+
+const sizeOf = (value: object): number => JSON.stringify(value).length;

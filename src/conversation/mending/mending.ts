@@ -1,0 +1,115 @@
+import { of, startWith, switchMap, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
+import { branch } from '../../flow/branch.js';
+import { stage } from '../../flow/stage.js';
+import { blameOf } from '../../protocol/blame.js';
+import type { ErrorJson } from '../../protocol/errors.js';
+import type { EventOf } from '../../protocol/events.js';
+import { isHistory } from '../../protocol/well-formed.js';
+import { lastPrompt, type History } from '../../state/history.js';
+import type { Ask } from '../loop.js';
+import { record, type Position, type Step } from '../step.js';
+import type { Arrival } from '../until-whole.js';
+import { historyOf, quote, type Copy } from './copy.js';
+import { search } from './search.js';
+
+/** An `Ask` that sends the history of `mend` in place of the run's own, and passes what arrives through `watch`. */
+export type AskWith = (mend?: EventOf<'mend'>, watch?: MonoTypeOperatorFunction<Arrival>) => Ask;
+
+/** What mending needs to know of a run. */
+export interface MendingContext {
+  /** Whether the run before ended with the stop reason `refusal`. */
+  readonly followsRefusal: boolean;
+  /** Whether the run's prompt is one turn, as in a chat. Otherwise it is all user turns since the reply before. */
+  readonly promptIsOneTurn: boolean;
+}
+
+const MOST_COPIES = 12;
+const MOST_CHANGES_LISTED = 10;
+
+/**
+ * An `Ask` that sends mended copies of a history that the API rejects. A copy that is accepted becomes the history,
+ * by a `mend` event. The others leave no trace.
+ */
+export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: MendingContext): Ask {
+  return (turnStart) => {
+    const { messages } = turnStart.state;
+    if (!isHistory(messages)) return askWith()(turnStart);
+    const original = { messages, promptStart: promptStartOf(messages, promptIsOneTurn), changes: [] };
+    const copies = search(original, followsRefusal && turnStart.turn === 1);
+
+    /** Sends `copy`, and the next copy if this one is rejected. `firstFailure` is about the unchanged history. */
+    const send = (from: Position, copy: Copy, rejections: number, firstFailure?: Step): Observable<Step> => {
+      const mend = copy.changes.length > 0 ? mendEvent(copy, firstFailure?.state.error) : undefined;
+      let accepted = false;
+
+      const announce = stage<Arrival, Arrival>((output) => ({
+        next: (arrival) => {
+          if (!accepted && showsAcceptance(arrival)) {
+            accepted = true;
+            output.next(mend!);
+          }
+          output.next(arrival);
+        },
+      }));
+
+      const conclude = (end: Step): Observable<Step> => {
+        const { attempt, state } = end;
+        const { error } = state;
+        // A copy that failed with the kind `config` never reached the API, so its error says nothing of the history.
+        if (accepted || !isRejected(end)) return of((error?.kind === 'config' && firstFailure) || end);
+        // A copy that gets a refusal has overcome the error, and each further copy would be billed.
+        if (firstFailure && !error) return of(end);
+        const next = rejections < MOST_COPIES && copies.next({ attempt, error }).value;
+        if (!next) return of(firstFailure ?? end);
+        // The copies share the turn's retries.
+        if (error) return send({ ...from, attempt }, next, rejections + 1, firstFailure ?? end);
+        // A refusal is a whole reply, so readers see its end and then a new start.
+        const restart = record(end, { type: 'turn_start', turn: end.turn });
+        return send(restart, next, rejections + 1).pipe(startWith(end, restart));
+      };
+
+      return askWith(mend, mend && announce)(from).pipe(branch(endsReply, switchMap(conclude)));
+    };
+
+    return send(turnStart, copies.next().value!, 0);
+  };
+}
+
+const endsReply = ({ event }: Step): boolean => event.type === 'turn_end' || event.type === 'error';
+
+/** Whether the API rejected the history: with an error before any text, or with the stop reason `refusal`. */
+function isRejected({ state: { error, unfinished }, attempt }: Step): boolean {
+  if (!error) return unfinished?.stopReason === 'refusal';
+  return attempt !== undefined && !attempt.shown && blameOf(error, attempt.request) === 'history';
+}
+
+/** The index of the first turn of what the user asked last. */
+function promptStartOf(history: History, isOneTurn: boolean): number {
+  const last = lastPrompt(history);
+  return isOneTurn ? last : history.findLastIndex(({ role }, at) => role === 'assistant' && at < last) + 1;
+}
+
+function mendEvent(copy: Copy, error: ErrorJson | undefined): EventOf<'mend'> {
+  const changes = [...new Set(copy.changes.map(([words]) => words))];
+  const unlisted = changes.splice(MOST_CHANGES_LISTED).length;
+  if (unlisted > 0) changes.push(`and ${unlisted} more`);
+  const cause = error ? quote(error.message, 200) : 'stop reason refusal';
+  return {
+    type: 'mend',
+    description: `Mended a history that the API refused (${cause}): ${changes.join(', ')}`,
+    messages: historyOf(copy),
+    ...(error && { error }),
+    ...(copy.dropsContainer && { dropsContainer: true }),
+  };
+}
+
+/**
+ * Whether `event` shows that the API has accepted the request. A `message_start` alone does not: a gateway sends one
+ * before it has asked the API, and a refusal follows one. The event has not been checked yet, so any of its fields may be missing.
+ */
+function showsAcceptance(event: Arrival): boolean {
+  if (event.type === 'message_start')
+    return event.message?.content?.length > 0 && event.message.stop_reason !== 'refusal';
+  if (event.type === 'message_delta') return (event.delta?.stop_reason ?? 'refusal') !== 'refusal';
+  return event.type === 'content_block_start';
+}

@@ -1,0 +1,121 @@
+import { blockText } from '../../protocol/events.js';
+import { fieldsOf, isString } from '../../protocol/json.js';
+import type { ContentBlock } from '../../protocol/messages.js';
+import { blocksOf } from '../../state/history.js';
+import { GAP, GAP_BLOCK, partsOf, rewrite, type Copy, type Edit, type Part } from './copy.js';
+
+/** One kind of change to a history. With nothing to change, it adds nothing to the copy's `changes`. */
+export type Mend = (copy: Copy) => Copy;
+
+/** Says whether a mend applies to a block. */
+export type Picks = (part: Part) => boolean;
+
+const LEFT_OUT = 'left out';
+/** A model that took a lost result for a call that never ran would make the call again. */
+const RESULT_GAP = `${GAP} The call itself ran.`;
+const KEPT_CHARACTERS = 2000;
+const VALID_ID = /^[\w-]{1,128}$/;
+const BASE64_STARTS = { jpeg: '/9j/', png: 'iVBOR', gif: 'R0lGOD', webp: 'UklGR' };
+
+/** Gives up the code-execution container. */
+export const dropContainer: Mend = (copy) => ({
+  ...copy,
+  dropsContainer: true,
+  changes: [...copy.changes, ['gave up the container']],
+});
+
+/** Corrects what can be corrected with no loss: the ids and names of calls, the types of images, and empty text. */
+export const correct: Mend = (copy) => {
+  const ids = new Map<string, string>();
+  let renamed = 0;
+  return rewrite(copy, ({ block, at }) => {
+    const correctTo = (fields: object): Edit => ['corrected', { ...block, ...fields }];
+    if (block.type === 'tool_use') {
+      // Some providers use one id in every turn.
+      const keepsId = VALID_ID.test(block.id) && !ids.has(block.id);
+      if (!keepsId) renamed++;
+      const id = keepsId ? block.id : `toolu_${at}_${renamed}`;
+      const name = block.name.slice(0, 128).replace(/[^\w-]|^$/g, '_');
+      ids.set(block.id, id);
+      return (id !== block.id || name !== block.name) && correctTo({ id, name });
+    }
+    if (block.type === 'tool_result') {
+      const id = ids.get(block.tool_use_id) ?? block.tool_use_id;
+      return id !== block.tool_use_id && correctTo({ tool_use_id: id });
+    }
+    if (block.type === 'text') return !blockText(block).trim() && [LEFT_OUT];
+    const source = fieldsOf(block.source);
+    const media_type = block.type === 'image' && imageTypeOf(source.data);
+    return media_type ? media_type !== source.media_type && correctTo({ source: { ...source, media_type } }) : false;
+  });
+};
+
+function imageTypeOf(base64: unknown): string | undefined {
+  const [format] =
+    Object.entries(BASE64_STARTS).find(([, start]) => isString(base64) && base64.startsWith(start)) ?? [];
+  return format && `image/${format}`;
+}
+
+/** Leaves out the blocks that `picks` holds for, whatever their type, in a way that keeps the history valid. */
+export function leaveOut(picks: Picks): Mend {
+  return (copy) => {
+    const parts = partsOf(copy);
+    const callIds = new Set(parts.map(({ block }) => block.id));
+    // The API refuses a call without its result, and a result without its call.
+    const pairs = parts.filter((part) => picks(part) && part.block.type !== 'tool_result');
+    const pairIds = new Set(pairs.map(({ block }) => pairIdOf(block)).filter(isString));
+
+    return rewrite(copy, (part) => {
+      const { block } = part;
+      if (pairIds.has(pairIdOf(block) as string)) return [LEFT_OUT];
+      if (!picks(part) || isGap(block)) return false;
+      if (block.type !== 'tool_result') return withoutBlock(part);
+      // An error can also stand for a call that was denied, and so never ran.
+      const emptied = { ...block, content: block.is_error ? GAP : RESULT_GAP };
+      return [LEFT_OUT, callIds.has(block.tool_use_id) ? emptied : undefined];
+    });
+  };
+}
+
+/** Keeps what a server cannot object to: the words of a cited text, and the words of a summary. */
+function withoutBlock({ block, outer, isPrompt }: Part): Edit {
+  const { citations, ...uncited } = block;
+  if (block.type === 'text' && Array.isArray(citations))
+    return [`${LEFT_OUT} the citations of`, uncited];
+  const summary = block.type === 'compaction' && block.content;
+  if (summary && isString(summary)) return ['kept only the summary of', { type: 'text', text: summary }];
+  const leavesGap = block !== outer || (isPrompt && block.type !== 'text');
+  return [LEFT_OUT, leavesGap ? GAP_BLOCK : undefined];
+}
+
+const pairIdOf = (block: ContentBlock): unknown => block.tool_use_id ?? block.id;
+
+/** Whether an earlier mend has left out all that `block` held. */
+export function isGap({ text, content = text }: ContentBlock): boolean {
+  return content === GAP || content === RESULT_GAP;
+}
+
+/** Keeps only the start of the text of each tool result that `picks` holds for. */
+export function shorten(picks: Picks): Mend {
+  return (copy) =>
+    rewrite(copy, (part) => {
+      const { block } = part;
+      const text = resultText(block);
+      const start = `${text.slice(0, KEPT_CHARACTERS)}\n${GAP}`;
+      if (text.length <= start.length || !picks(part)) return false;
+      const media = blocksOf(block).filter((inner) => !blockText(inner));
+      const content = media.length > 0 ? [{ type: 'text', text: start }, ...media] : start;
+      return ['shortened', { ...block, content } as ContentBlock];
+    });
+}
+
+/** The text of a tool result, and nothing for any other block. */
+export function resultText(block: ContentBlock): string {
+  if (block.type !== 'tool_result') return '';
+  return isString(block.content) ? block.content : blocksOf(block).map(blockText).join('\n');
+}
+
+/** The mend that makes each of `mends` in turn. */
+export function allOf(...mends: Mend[]): Mend {
+  return (copy) => mends.reduce((next, mend) => mend(next), copy);
+}
