@@ -74,6 +74,15 @@ describe('what the user asked in this run', () => {
     expect([ends, state.messages[0].content[0]]).toEqual([['end_turn'], document('contract.pdf')]);
   });
 
+  it('stays when the error of a later turn names it', () => {
+    const api = strictApi(
+      [({ messages }) => messages.length > 1 && { message: 'messages.0.content.0: bad' }],
+      reply(toolCall('t')),
+    );
+    const { ends, state } = runChat(api, ['When?']);
+    expect([ends, state.messages[0], api.requests.length]).toEqual([['error'], user('When?'), 2]);
+  });
+
   it('ends the run after one request when the error names it', () => {
     const api = strictApi([refusing(({ title }) => title, WORDINGS['a leading path'])]);
     const { ends } = runChat(api, [[document('new.pdf')]], { messages: innocent });

@@ -32,11 +32,13 @@ export function blameOf(error: ErrorJson, request: Readonly<Record<string, unkno
     : /invalid_request|request_too|not_found/.test(labels);
   if (!isRejected) return undefined;
 
+  // As in "max_tokens: 1000000 > 64000", or "messages.2.content.0: invalid".
   const [, leadingField = ''] = /^`?(\w+)[\w.]*[:`]/.exec(message) ?? [];
   if (paths || /messages|container/.test(leadingField)) return 'history';
   if (Object.hasOwn(request, leadingField) || REQUEST_CODES.test(labels)) return 'request';
   if (ACCOUNT_WORDS.test(message)) return 'account';
   if (REQUEST_WORDS.test(message)) return 'request';
+  // What is not found is the model or the address, unless it can be a file or a container of the history.
   const isNotFound = status === 404 || labels.includes('not_found');
   return isNotFound && !request.container && !message.includes('file_') ? 'request' : 'history';
 }

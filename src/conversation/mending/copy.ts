@@ -1,7 +1,7 @@
 import { blockText } from '../../protocol/events.js';
 import { fieldsOf, isString } from '../../protocol/json.js';
 import type { ContentBlock, Turn } from '../../protocol/messages.js';
-import { blocksOf, hasSubstance, type History } from '../../state/history.js';
+import { blocksOf, hasSubstance, lastPrompt, type History } from '../../state/history.js';
 
 /** A mended history, with the changes that led to it. */
 export interface Copy {
@@ -14,7 +14,14 @@ export interface Copy {
   readonly changes: readonly (readonly [words: string, path?: string])[];
 }
 
-/** One block of a history, and where it stands. */
+/**
+ * One block of a history, and where it stands. For example, in a chat whose second prompt failed:
+ *
+ *     user       first prompt    isPrompt
+ *     assistant  its answer
+ *     user       second prompt   isPrompt, isNew
+ *     user       third prompt    isPrompt, isNew, isAsked
+ */
 export interface Part {
   readonly block: ContentBlock;
   /** The object that the history holds for it: the block, or the turn if that turn has no blocks. */
@@ -39,16 +46,12 @@ export const GAP = '[Left out, because the API refused the request with it.]';
 /** `GAP` as a block. */
 export const GAP_BLOCK: ContentBlock = { type: 'text', text: GAP };
 
+/** Holds the place of a turn that was left out. It is never sent. */
 const REMOVED = { role: 'system' } as Turn<ContentBlock>;
 
 /** The history to send for `copy`. */
 export function historyOf({ messages }: Copy): History {
   return messages.filter((turn) => turn !== REMOVED);
-}
-
-/** The index of the turn that holds the newest prompt or the newest tool results. */
-export function lastUserTurn(history: History): number {
-  return history.findLastIndex(({ role }) => role === 'user');
 }
 
 /** The blocks of `copy` that a mend may change, oldest first. */
@@ -65,14 +68,16 @@ export function partsOf(copy: Copy): Part[] {
 export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undefined): Copy {
   const { messages, promptStart } = copy;
   const changes = [...copy.changes];
-  const newest = lastUserTurn(messages);
-  const lastReply = messages.findLastIndex(({ role }, at) => role === 'assistant' && at < newest);
+  const newestPrompt = lastPrompt(messages);
+  const lastUserTurn = messages.findLastIndex(({ role }) => role === 'user');
+  const lastReply = messages.findLastIndex(({ role }, at) => role === 'assistant' && at < lastUserTurn);
   const toolNames = new Map<unknown, unknown>();
 
   const rewriteTurn = (turn: Turn<ContentBlock>, at: number): Turn<ContentBlock> => {
     const rewriteBlock = (block: ContentBlock, path: string, outer = block): ContentBlock | [] => {
       const isPrompt = turn.role === 'user' && outer.type !== 'tool_result';
-      if (at > newest ? outer.type === 'text' : at === newest && isPrompt) return block;
+      const isPrefill = at > lastUserTurn && block.type === 'text';
+      if (isPrefill || (isPrompt && at === newestPrompt)) return block;
       if (block.id) toolNames.set(block.id, block.name);
       // A signature covers everything before it, so any earlier change makes it invalid.
       if (changes.length > copy.changes.length && isSignedThinking(block)) {

@@ -23,7 +23,8 @@ export function makeRoom(error: ErrorJson, request: MessageRequest, earlierCuts:
   return (copy) => {
     const excess = excessOf(error, sizeOf(request)) * GROWTH ** earlierCuts;
     const chosen = new Set(oldest(partsOf(copy).filter(isExpendable), excess).map(({ source }) => source));
-    // The model has not seen a new result yet, so the start of it stays.
+    // The model has not seen a new result yet, so a long one keeps its start. That makes it another object, which
+    // `chosen` does not hold, so it is not left out as well.
     const shortenNew = shorten(({ source, isNew }) => isNew && chosen.has(source));
     const leaveOutOthers = leaveOut(({ source }) => chosen.has(source));
     return allOf(shortenNew, leaveOutOthers)(copy);

@@ -37,7 +37,7 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
     const original = { messages, promptStart: promptStartOf(messages, promptIsOneTurn), changes: [] };
     const copies = search(original, followsRefusal && turnStart.turn === 1);
 
-    /** Sends `copy`, and the next copy if this one is rejected. `firstFailure` is about the unchanged history. */
+    /** Sends `copy`, and the next copy if this one is rejected. If none helps, the run fails with `firstFailure`. */
     const send = (from: Position, copy: Copy, rejections: number, firstFailure?: Step): Observable<Step> => {
       const mend = copy.changes.length > 0 ? mendEvent(copy, firstFailure?.state.error) : undefined;
       let accepted = false;
@@ -55,8 +55,10 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
       const conclude = (end: Step): Observable<Step> => {
         const { attempt, state } = end;
         const { error } = state;
+        if (accepted) return of(end);
         // A copy that failed with the kind `config` never reached the API, so its error says nothing of the history.
-        if (accepted || !isRejected(end)) return of((error?.kind === 'config' && firstFailure) || end);
+        if (error?.kind === 'config') return of(firstFailure ?? end);
+        if (!isRejected(end)) return of(end);
         // A copy that gets a refusal has overcome the error, and each further copy would be billed.
         if (firstFailure && !error) return of(end);
         const next = rejections < MOST_COPIES && copies.next({ attempt, error }).value;

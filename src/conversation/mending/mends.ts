@@ -63,11 +63,11 @@ export function leaveOut(picks: Picks): Mend {
     const callIds = new Set(parts.map(({ block }) => block.id));
     // The API refuses a call without its result, and a result without its call.
     const pairs = parts.filter((part) => picks(part) && part.block.type !== 'tool_result');
-    const pairIds = new Set(pairs.map(({ block }) => pairIdOf(block)).filter(isString));
+    const pairIds = new Set(pairs.map(pairIdOf).filter(Boolean));
 
     return rewrite(copy, (part) => {
       const { block } = part;
-      if (pairIds.has(pairIdOf(block) as string)) return [LEFT_OUT];
+      if (pairIds.has(pairIdOf(part))) return [LEFT_OUT];
       if (!picks(part) || isGap(block)) return false;
       if (block.type !== 'tool_result') return withoutBlock(part);
       // An error can also stand for a call that was denied, and so never ran.
@@ -80,15 +80,18 @@ export function leaveOut(picks: Picks): Mend {
 /** Keeps what a server cannot object to: the words of a cited text, and the words of a summary. */
 function withoutBlock({ block, outer, isPrompt }: Part): Edit {
   const { citations, ...uncited } = block;
-  if (block.type === 'text' && Array.isArray(citations))
-    return [`${LEFT_OUT} the citations of`, uncited];
+  if (block.type === 'text' && Array.isArray(citations)) return [`${LEFT_OUT} the citations of`, uncited];
   const summary = block.type === 'compaction' && block.content;
   if (summary && isString(summary)) return ['kept only the summary of', { type: 'text', text: summary }];
   const leavesGap = block !== outer || (isPrompt && block.type !== 'text');
   return [LEFT_OUT, leavesGap ? GAP_BLOCK : undefined];
 }
 
-const pairIdOf = (block: ContentBlock): unknown => block.tool_use_id ?? block.id;
+/** What a call and its result have in common. Some providers reuse the ids of client calls, so their turn counts too. */
+function pairIdOf({ block, at }: Part): unknown {
+  if (block.type === 'tool_use') return `${block.id} ${at}`;
+  return block.type === 'tool_result' ? `${block.tool_use_id} ${at - 1}` : (block.tool_use_id ?? block.id);
+}
 
 /** Whether an earlier mend has left out all that `block` held. */
 export function isGap({ text, content = text }: ContentBlock): boolean {

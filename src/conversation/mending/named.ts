@@ -1,13 +1,13 @@
 // The mends for an error that names blocks or turns.
 import type { ErrorJson } from '../../protocol/errors.js';
 import { fieldsOf } from '../../protocol/json.js';
-import { blocksOf, type History } from '../../state/history.js';
-import { lastUserTurn } from './copy.js';
+import { blocksOf, lastPrompt, type History } from '../../state/history.js';
 import { leaveOut, type Mend, type Picks } from './mends.js';
 
 /** The indexes of a turn, of a block in that turn, and of a block in that tool result. The first is always there. */
 type Path = readonly (number | undefined)[];
 
+/** For example `messages.2`, `messages.2.content.0.content.1`, or a gateway's `messages[2].content[0]`. */
 const PATH = /messages[.[](\d+)]?(?:\.content[.[](\d+)]?(?:(?:\.tool_result)?\.content[.[](\d+))?)?/g;
 
 /** Ways to leave out what `error` names in the history that was `sent`, from the smallest loss to the largest. */
@@ -31,7 +31,7 @@ export function withoutNamed(error: ErrorJson, sent: History): Mend[] {
 
 /** Whether `error` names a block of the newest prompt. No mend changes that prompt, so none can help. */
 export function namesNewestPrompt(error: ErrorJson, sent: History): boolean {
-  const newest = lastUserTurn(sent);
+  const newest = lastPrompt(sent);
   const isResult = (block = 0): boolean => blocksOf(sent[newest])[block]?.type === 'tool_result';
   return pathsIn(error).some(([turn, block]) => turn === newest && !isResult(block));
 }

@@ -17,51 +17,60 @@ export interface Rejection {
 /** Yields each copy to send. If the API rejects that copy, `next` takes the rejection. */
 export type Search = Generator<Copy, void, Rejection>;
 
+const REFUSAL: Rejection = {};
 /** A server that names one block at a time must leave some requests for the guesses. */
 const MOST_NAMED_ROUNDS = 6;
 
 /** The history itself, and then the copies to send in its place. After a refusal, the history itself is skipped. */
 export function* search(original: Copy, followsRefusal: boolean): Search {
-  const tried = new Set<string>();
+  const offered = new Set<string>();
 
-  /** Each mend starts from `base`, so that the losses of those that do not help never add up. */
+  /** The copies that differ from `base` and from each other. Each starts from `base`, so their losses never add up. */
   const copiesOf = (base: Copy, mends: readonly Mend[]): Copy[] =>
     mends.flatMap((mend) => {
       const copy = mend(base);
       const key = copy.changes.join();
-      if (copy.changes.length === base.changes.length || tried.has(key)) return [];
-      tried.add(key);
+      if (copy.changes.length === base.changes.length || offered.has(key)) return [];
+      offered.add(key);
       return copy;
     });
 
-  function* mend(base: Copy, { attempt, error }: Rejection, round: number, mayGuess: boolean): Search {
-    /** Another error suggests that a copy has overcome this one, so the search then builds on that copy. */
-    function* send(copies: readonly Copy[], mayGuessNext: boolean, alwaysBuilds = false): Search {
-      for (const copy of copies) {
-        const next = yield copy;
-        if (alwaysBuilds || wordsOf(next.error) !== wordsOf(error)) yield* mend(copy, next, round + 1, mayGuessNext);
-      }
-    }
-
-    if (!error) return yield* send(copiesOf(base, guessesAfterRefusal(base.messages)), mayGuess);
+  /** The copies for what the error says, and then the guesses. `round` counts the copies that `base` is built on. */
+  function* searchFrom(base: Copy, { attempt, error }: Rejection, round: number, mayGuess: boolean): Search {
+    if (!error) return yield* tryEach(copiesOf(base, guessesAfterRefusal(base.messages)), mayGuess);
     const { request, number } = attempt!;
     const sent = request.messages as History;
     if (namesNewestPrompt(error, sent)) return;
 
     const named = round < MOST_NAMED_ROUNDS ? copiesOf(base, withoutNamed(error, sent)) : [];
-    if (named.length > 0) yield* send([...copiesOf(base, [correct]), ...named], mayGuess);
-    else if (isTooLong(error)) return yield* send(copiesOf(base, [makeRoom(error, request, round)]), mayGuess, true);
+    if (named.length > 0) {
+      yield* tryEach([...copiesOf(base, [correct]), ...named], mayGuess);
+    } else if (isTooLong(error)) {
+      const [shorter] = copiesOf(base, [makeRoom(error, request, round)]);
+      if (shorter) yield* searchFrom(shorter, yield shorter, round + 1, mayGuess);
+      return;
+    }
 
     const guesses = mayGuess ? copiesOf(base, guessesAfter(error, request)) : [];
     // The error may pass by itself, so the unchanged request goes first, unless it has been retried already.
     if (guesses.length > 0 && !(error.retryable && number > 1)) guesses.unshift(base);
     // A guess can itself cause the next error, so no second guess builds on it.
-    yield* send(guesses, false);
+    yield* tryEach(guesses, false);
+
+    /** A different error suggests that a copy has overcome this one, so the search then goes on from that copy. */
+    function* tryEach(copies: readonly Copy[], mayGuessAfter: boolean): Search {
+      for (const copy of copies) {
+        const rejection = yield copy;
+        if (wordsOf(rejection.error) !== wordsOf(error)) yield* searchFrom(copy, rejection, round + 1, mayGuessAfter);
+      }
+    }
   }
 
-  // The API would refuse this history again, and bill for it.
-  if (followsRefusal) yield* mend(original, {}, 0, true);
-  if (tried.size === 0) yield* mend(original, yield original, 0, true);
+  // The API would refuse the history itself again, and bill for it. It is sent only if there is no copy to offer.
+  if (followsRefusal) yield* searchFrom(original, REFUSAL, 0, true);
+  if (offered.size > 0) return;
+  const rejection = yield original;
+  yield* searchFrom(original, rejection, 0, true);
 }
 
 const wordsOf = (error: ErrorJson | undefined): string => [error?.message, error?.paths].join();
