@@ -2,7 +2,8 @@ FROM node:24.16.0-bookworm-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
-COPY LICENSE *.mjs tsconfig.json ./
+COPY LICENSE tsconfig.json ./
+COPY scripts scripts
 COPY fixtures fixtures
 COPY executable executable
 COPY src src

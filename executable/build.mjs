@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { builtinModules } from 'node:module';
-import { bundle } from '../bundle.mjs';
+import { bundle } from '../scripts/bundle.mjs';
 
 // The compiler keeps only the built-in modules that the program names, and a user's tools may import any.
 const builtins = builtinModules.filter((name) => !/^(_|node:)/.test(name)).concat('sqlite');

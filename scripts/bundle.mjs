@@ -49,7 +49,7 @@ function compile(entry, { plugins = [], ...more } = {}) {
     ...OPTIONS,
     entryPoints: [entry],
     metafile: true,
-    define: { VERSION: JSON.stringify(require('./package.json').version) },
+    define: { VERSION: JSON.stringify(require('../package.json').version) },
     // Only the ES-module build of rxjs can be shaken down to the operators in use.
     alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
     plugins: [standIns, ...plugins],
