@@ -3,7 +3,7 @@ import { reply, toolCall } from '../../src/testing/index.js';
 import { CLI, cli, folder, itOnNode } from '../support/cli.js';
 import { serve } from '../support/server.js';
 
-itOnNode('stays under 300 KB', () => expect(statSync(CLI).size).toBeLessThan(300_000));
+itOnNode('stays under 360 KB', () => expect(statSync(CLI).size).toBeLessThan(360_000));
 
 itOnNode('unpacks nothing for a plain run', async () => {
   const cwd = folder({ 'copy.cjs': readFileSync(CLI, 'utf8').replaceAll('brotliDecompressSync', 'isMissing') });

@@ -102,10 +102,10 @@ it.each([KEY, ''])('with --dry-run and the key %j, shows the real request and se
   expect(stdout + stderr).not.toMatch(/sk-ant|hunter2/);
 });
 
-it('has help that fits a screen, and a version', async () => {
+it('has help that fits the width of a screen and names the manual, and a version', async () => {
   const { url } = await serve([]);
   const lines = (await cli(url, ['--help'])).stdout.trimEnd().split('\n');
-  expect(lines.length).toBeLessThan(24);
+  expect(lines.at(-1)).toContain('docs/cli.md');
   expect(lines.filter(({ length }) => length > 80)).toEqual([]);
   expect(await cli(url, ['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
 });

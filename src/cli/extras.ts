@@ -1,5 +1,6 @@
 // The entry of dist/claude-rx-extras.cjs: the whole program again, with the parts that bring a large dependency.
 import type { Flags } from './flags.js';
+import { BULK_FLAGS } from './options/table.js';
 import { run } from './run.js';
 import { supervise } from './supervise.js';
 
@@ -15,6 +16,6 @@ export function main(flags: Flags): void {
 }
 
 async function work(flags: Flags): Promise<number> {
-  const isBulk = flags.each || flags.batch || flags.out || flags.jobs;
+  const isBulk = BULK_FLAGS.some((name) => flags[name]);
   return isBulk ? (await import('./bulk/run.js')).runEach(flags) : run(flags);
 }

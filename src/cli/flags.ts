@@ -2,12 +2,9 @@ import { parseArgs } from 'node:util';
 import type { ConverseOptions, Tool } from '../node.js';
 import { wrongUse } from './failure.js';
 import { readText } from './files.js';
-import { FLAGS, RIVALS } from './options/table.js';
+import { CONFLICTS, FLAGS, type Values } from './options/table.js';
 
 type Parsed = ReturnType<typeof parseArgs<{ options: typeof FLAGS; allowPositionals: true; tokens: true }>>;
-
-/** The flags by their long names. */
-export type Values = Parsed['values'];
 
 /** All that the user asked for. `system` holds the text of `--system-file` too. */
 export type Flags = Values & {
@@ -45,6 +42,7 @@ async function parse(args: string[]): Promise<Flags> {
   if (!values.attach && (values.continue || values.extract) && positionals.length > 1) {
     (await import('./options/misuse.js')).refuseFlagInSentence(tokens);
   }
+  if (values.each && positionals.length > 0) (await import('./options/glob.js')).refuseSecondInput(tokens);
   if (!values.attach) return { ...values, words: positionals.join(' ') };
   const { attach, words } = (await import('./options/glob.js')).gatherAttachments(tokens);
   return { ...values, attach, words: words.join(' ') };
@@ -54,7 +52,7 @@ function check(values: Values): void {
   // An unset shell variable gives an empty value, and ignoring it would drop a history or a proxy in silence.
   const empty = Object.entries(values).find(([name, value]) => [value].flat().includes('') && name !== 'system');
   if (empty) throw wrongUse(`--${empty[0]} needs a value.`);
-  for (const group of RIVALS) {
+  for (const group of CONFLICTS) {
     const [one, other] = group.filter((name) => name in values);
     if (other) throw wrongUse(`Give --${one} or --${other}, not both.`);
   }
@@ -63,7 +61,7 @@ function check(values: Values): void {
 /** The value of a flag that counts something, if it was given. */
 export function count(
   flags: Flags,
-  name: 'max-tokens' | 'retries' | 'max-turns' | 'jobs',
+  name: 'max-tokens' | 'retries' | 'max-turns' | 'jobs' | 'limit',
   least: number,
 ): number | undefined {
   const given = flags[name];

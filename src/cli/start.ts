@@ -1,12 +1,13 @@
 import type * as Extras from './extras.js';
 import { readFlags } from './flags.js';
+import { BULK_FLAGS } from './options/table.js';
 import { run } from './run.js';
 import { supervise } from './supervise.js';
 
 /** Gives the part of the program that `flag` needs, or throws an error that says why it cannot. */
 export type LoadExtras = (flag: string) => typeof Extras | Promise<typeof Extras>;
 
-const EXTRA_FLAGS = ['mcp', 'each', 'batch', 'out', 'jobs'] as const;
+const EXTRA_FLAGS = ['mcp', ...BULK_FLAGS] as const;
 
 /** Runs the program on the arguments of the process, and ends the process. */
 export function start(loadExtras: LoadExtras): void {
@@ -16,7 +17,7 @@ export function start(loadExtras: LoadExtras): void {
 
 async function dispatch(args: string[], loadExtras: LoadExtras): Promise<void> {
   const flags = await readFlags(args);
-  const asksNothing = flags.help || flags.version || flags.completion || flags.models;
+  const asksNothing = flags.help || flags.version || flags.completion || flags.models || flags.list || flags.show;
   const extra = asksNothing ? undefined : EXTRA_FLAGS.find((name) => flags[name]);
   if (extra) (await loadExtras(extra)).main(flags);
   else supervise(() => run(flags), flags.json);

@@ -5,6 +5,7 @@ import { readBlocks } from '../attachments.js';
 import { wrongUse } from '../failure.js';
 import { openHistory, type HistoryFile } from '../history/file.js';
 import { openShelf } from '../history/shelf.js';
+import { toPrompt } from '../prompt.js';
 import { withThinking } from '../request.js';
 import { clip, note } from '../screen.js';
 import { describeUsage } from '../views/usage.js';
@@ -28,6 +29,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
     '/model': { takes: '[ID]', about: 'show or change the model', run: model },
     '/system': { takes: '[TEXT]', long: true, about: 'show or change the system prompt; "" removes it', run: system },
     '/attach': { takes: 'FILE', about: 'send files with the next prompt', run: attach },
+    '/edit': { takes: '[TEXT]', long: true, about: 'write the next message in your editor', run: edit },
     '/retry': { about: 'ask for the last answer again', run: retry },
     '/undo': { about: 'take back the last prompt and its answer', run: undo },
     '/clear': { about: 'start a new conversation', run: clear },
@@ -61,6 +63,14 @@ async function attach(session: Session, typed: string): Promise<Session> {
   const blocks = await readBlocks(paths, session.attached);
   for (const path of paths) note(`${path} goes with the next prompt.`);
   return { ...session, attachments: [...session.attachments, ...blocks], attached: [...session.attached, ...paths] };
+}
+
+async function edit(session: Session, start: string): Promise<Session> {
+  if (!session.edit) throw wrongUse('There is no editor to open.');
+  const message = await session.edit(start);
+  if (message.trim()) return take({ ...session, attachments: [] }, toPrompt(session.attachments, message));
+  note('The message is empty, so nothing was sent.');
+  return session;
 }
 
 function retry(session: Session): Promise<Session> {

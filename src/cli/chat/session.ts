@@ -23,6 +23,8 @@ export interface Session {
   /** The files that /save has written, by their full paths. */
   readonly copies: Readonly<Record<string, HistoryFile>>;
   readonly usage: Usage;
+  /** Opens the user's editor on `text`. Resolves to the message to send, which is empty if there is none. */
+  readonly edit?: (text: string) => Promise<string>;
   readonly over?: true;
 }
 

@@ -1,4 +1,5 @@
 import { wrongUse } from '../failure.js';
+import { describeFlag } from './descriptions.js';
 import { allFlags } from './table.js';
 
 type Named = ReturnType<typeof allFlags>[number];
@@ -32,10 +33,10 @@ complete -o default -F _claude_rx claude-rx
 
 function zsh(flags: Named[]): string {
   const specs = flags.flatMap((flag) => {
-    const { multiple, about, value, choices } = flag;
+    const { name, multiple, value, choices } = flag;
     const action = choices ? `(${choices.join(' ')})` : value === 'FILE' ? '_files' : ' ';
     const argument = value ? `:${value.replace(':', '\\:')}:${action}` : '';
-    return spellings(flag).map((spelling) => `'${multiple ? '*' : ''}${spelling}[${about}]${argument}'`);
+    return spellings(flag).map((spelling) => `'${multiple ? '*' : ''}${spelling}[${describeFlag(name)}]${argument}'`);
   });
   return `#compdef claude-rx
 _claude-rx() {
@@ -46,10 +47,10 @@ if [[ $funcstack[1] == _claude-rx ]]; then _claude-rx "$@"; else compdef _claude
 }
 
 function fish(flags: Named[]): string {
-  const lines = flags.map(({ name, short, about, value, choices }) => {
+  const lines = flags.map(({ name, short, value, choices }) => {
     const argument = value && (value === 'FILE' ? '-r' : '-x');
     const words = [`-l ${name}`, short && `-s ${short}`, argument, choices && `-a '${choices.join(' ')}'`];
-    return `complete -c claude-rx ${words.filter(Boolean).join(' ')} -d '${about}'\n`;
+    return `complete -c claude-rx ${words.filter(Boolean).join(' ')} -d '${describeFlag(name)}'\n`;
   });
   return lines.join('');
 }

@@ -1,9 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { wrongUse } from '../failure.js';
 import { expandHome, readText } from '../files.js';
-import type { Values } from '../flags.js';
 import { suggestFlag } from './misuse.js';
-import { allFlags, RIVALS, type FlagName } from './table.js';
+import { allFlags, CONFLICTS, type FlagName, type Values } from './table.js';
 
 /** A `#` is ordinary in the values of these, so only one after a closing quote starts a comment. */
 const FREE_TEXT: readonly FlagName[] = ['system', 'header', 'option'];
@@ -22,7 +21,7 @@ export async function withFlagFiles(given: Values): Promise<Values> {
 /** A repeatable flag adds to those before it. Any other replaces its namesake and its rivals. */
 function override(earlier: Values, later: Values): Values {
   const isOusted = (name: FlagName): boolean =>
-    RIVALS.some((group) => group.includes(name) && group.some((rival) => rival !== name && rival in later));
+    CONFLICTS.some((group) => group.includes(name) && group.some((rival) => rival !== name && rival in later));
   const kept = Object.entries(earlier).filter(([name]) => !isOusted(name as FlagName));
   const added = Object.entries(later).map(([name, value]) => {
     const before = earlier[name as FlagName];

@@ -33,6 +33,23 @@ export function gatherAttachments(tokens: readonly Token[]): { attach: string[];
   return { attach: attach.flat(), words };
 }
 
+/** Throws for `--each *.csv` with several matches, which would run one file and send the other names as the prompt. */
+export function refuseSecondInput(tokens: readonly Token[]): void {
+  for (const [at, token] of tokens.entries()) {
+    if (token.kind !== 'option' || token.name !== 'each') continue;
+    const following = leadingWords(tokens.slice(at + 1));
+    const names = following.slice(0, countFiles(following));
+    const prompt = following.slice(names.length);
+    const areFolders = names.length > 0 && prompt.length === 0 && [token.value!, ...names].every(isFolder);
+    if (areFolders || judge(token.value!, names, prompt, false) !== 'words') {
+      throw wrongUse(
+        `--each takes one file or folder, but ${names[0]} follows ${token.value}. Run each by itself. ` +
+          `If ${names[0]} is part of the prompt, put -- before the prompt.`,
+      );
+    }
+  }
+}
+
 function leadingWords(tokens: readonly Token[]): string[] {
   const end = tokens.findIndex(({ kind }) => kind !== 'positional');
   return tokens.slice(0, end < 0 ? undefined : end).map((token) => (token as { value: string }).value);

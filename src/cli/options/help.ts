@@ -1,34 +1,32 @@
-import { allFlags, type Flag } from './table.js';
+import { DESCRIPTIONS } from './descriptions.js';
+import { FLAGS, type Flag, type FlagName } from './table.js';
 
-const WIDTH = 80;
+/** These flags take the other arguments in place of a prompt. */
+const OPTIONAL_ARGUMENTS: Partial<Record<FlagName, string>> = { list: '[WORDS]', show: '[ID]' };
 
-/** The text of `--help`. It fits a screen of 80 by 24. */
+/** The text of `--help`, in lines of at most 80 characters. */
 export function help(): string {
-  const flags = allFlags();
-  const common = flags.filter(({ rare }) => !rare).map((flag) => `${spell(flag).padEnd(18)} ${flag.about}`);
-  const half = Math.ceil(common.length / 2);
-  const rows = common.slice(0, half).map((left, at) => `${left.padEnd(44)}${common[half + at] ?? ''}`);
-  const others = flags.filter(({ rare }) => rare).map(spell);
-  return `Usage: claude-rx [options] [prompt]    Needs ANTHROPIC_API_KEY. No prompt: chat.
-  git diff | claude-rx "write a commit message"
-  claude-rx -a chart.png "what changed?"; claude-rx -c "and in March?"
+  const groups = Object.entries(DESCRIPTIONS).map(([heading, flags]) => {
+    const lines = Object.entries(flags).map(([name, about]) => `  ${spell(name as FlagName).padEnd(22)} ${about}`);
+    return [`${heading}:`, ...lines].join('\n');
+  });
+  return `Usage: claude-rx [options] [prompt]
 
-${rows.join('\n')}
+  export ANTHROPIC_API_KEY=...                     Set your key first.
+  claude-rx -a chart.png "What changed?"           Ask a question.
+  claude-rx -c "And in March?"                     Follow up.
+  git diff | claude-rx "Write a commit message"    Ask about stdin.
+  claude-rx                                        Chat.
 
-${wrap(others).join('\n')}
+${groups.join('\n\n')}
 
 Exit codes: 0 complete, 1 failed, 2 wrong use, 3 stopped short, 130 Ctrl-C.
 ANTHROPIC_BASE_URL sends requests to another server.
+The manual is docs/cli.md, in the package and in its repository.
 `;
 }
 
-function spell({ name, short, value }: Flag & { name: string }): string {
+function spell(name: FlagName): string {
+  const { short, value = OPTIONAL_ARGUMENTS[name] }: Flag = FLAGS[name];
   return [short && `-${short},`, `--${name}`, value].filter(Boolean).join(' ');
-}
-
-function wrap(items: readonly string[]): string[] {
-  return items.reduce<string[]>((lines, item) => {
-    const longer = `${lines.at(-1)}  ${item}`;
-    return lines.length > 0 && longer.length <= WIDTH ? lines.with(-1, longer) : [...lines, item];
-  }, []);
 }

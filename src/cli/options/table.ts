@@ -1,4 +1,6 @@
-/** One flag. Parsing, `--help`, `--flags` and `--completion` all read this description. */
+import type { parseArgs } from 'node:util';
+
+/** One flag. Parsing, `--help`, flags files and `--completion` all read this description. */
 export interface Flag {
   readonly type: 'string' | 'boolean';
   readonly short?: string;
@@ -6,70 +8,95 @@ export interface Flag {
   /** The name of its value. `FILE` marks a path. */
   readonly value?: string;
   readonly choices?: readonly string[];
-  readonly about: string;
-  /** `--help` gives its name alone. */
-  readonly rare?: true;
 }
 
 const on = { type: 'boolean' } as const;
 const file = { type: 'string', value: 'FILE' } as const;
 const text = (value: string): { type: 'string'; value: string } => ({ type: 'string', value });
 
-/** Every flag, in the order of `--help`. */
+/** Every flag. Their descriptions are in descriptions.ts, which a plain run does not load. */
 export const FLAGS = {
-  model: { ...text('ID'), short: 'm', about: 'default claude-opus-5-5' },
-  system: { ...text('TEXT'), short: 's', about: 'system prompt' },
-  'system-file': { ...file, about: 'system prompt in a file' },
-  flags: { ...file, multiple: true, about: 'flags, one a line' },
-  'max-tokens': { ...text('N'), about: 'default 32000' },
-  effort: { ...text('LEVEL'), choices: ['low', 'medium', 'high', 'xhigh', 'max'], about: 'low … high, xhigh, max' },
-  thinking: { ...on, about: 'show it on stderr' },
-  schema: { ...file, about: 'answer in that JSON' },
-  extract: { ...on, short: 'x', about: 'first code block only' },
-  json: { ...on, about: 'print events' },
-  usage: { ...on, short: 'u', about: 'tokens and speed' },
-  'dry-run': { ...on, about: 'print the request' },
-  attach: { ...file, short: 'a', multiple: true, about: 'image, PDF, text' },
-  'no-stdin': { ...on, short: 'n', about: 'skip stdin' },
-  continue: { ...on, short: 'c', about: 'the last talk' },
-  history: { ...file, about: 'a talk in a file' },
-  'no-save': { ...on, about: 'keep no copy' },
-  tools: { ...file, multiple: true, about: 'module of tools' },
-  mcp: { ...file, multiple: true, about: 'MCP servers' },
-  approve: { ...on, about: 'ask before calls' },
-  each: { ...file, about: 'ask for each row' },
-  out: { ...file, about: 'results of --each' },
-  count: { ...on, about: 'count the tokens' },
-  models: { ...on, about: 'list the models' },
-  cache: { ...on, rare: true, about: 'cache the prompt' },
-  beta: { ...text('NAME'), rare: true, multiple: true, about: 'enable a beta' },
-  header: { ...text('"N: V"'), rare: true, short: 'H', multiple: true, about: 'add a header' },
-  option: { ...text('K=JSON'), rare: true, short: 'o', multiple: true, about: 'set a body field' },
-  proxy: { ...text('URL'), rare: true, about: 'tunnel through a proxy' },
-  retries: { ...text('N'), rare: true, about: 'default 2' },
-  'idle-timeout': { ...text('S'), rare: true, about: 'default 300' },
-  'max-turns': { ...text('N'), rare: true, about: 'default 20' },
-  'no-tools': { ...on, rare: true, about: 'declare no tool' },
-  'no-mend': { ...on, rare: true, about: 'never mend a refused history' },
-  'no-markdown': { ...on, rare: true, about: 'do not style the answer' },
-  jobs: { ...text('N'), rare: true, about: 'rows at a time' },
-  batch: { ...on, rare: true, about: 'send the rows as a batch' },
-  completion: { ...text('SHELL'), rare: true, choices: ['bash', 'zsh', 'fish'], about: 'print a completion script' },
-  help: { ...on, rare: true, short: 'h', about: 'show the flags' },
-  version: { ...on, rare: true, about: 'show the version' },
+  model: { ...text('ID'), short: 'm' },
+  system: { ...text('TEXT'), short: 's' },
+  'system-file': file,
+  attach: { ...file, short: 'a', multiple: true },
+  'no-stdin': { ...on, short: 'n' },
+  'max-tokens': text('N'),
+  effort: { ...text('LEVEL'), choices: ['low', 'medium', 'high', 'xhigh', 'max'] },
+  cache: on,
+  continue: { ...on, short: 'c' },
+  list: on,
+  show: on,
+  resume: text('ID'),
+  history: file,
+  save: on,
+  'no-save': on,
+  'no-mend': on,
+  role: { ...text('NAME'), short: 'r', multiple: true },
+  flags: { ...file, multiple: true },
+  extract: { ...on, short: 'x' },
+  schema: file,
+  json: on,
+  thinking: on,
+  'no-markdown': on,
+  usage: { ...on, short: 'u' },
+  price: text('IN,OUT'),
+  tools: { ...file, multiple: true },
+  mcp: { ...file, multiple: true },
+  approve: on,
+  allow: { ...text('PATTERN'), multiple: true },
+  'only-tools': { ...text('PATTERN'), multiple: true },
+  'no-tools': on,
+  'max-turns': text('N'),
+  each: file,
+  out: file,
+  id: text('COLUMN'),
+  columns: text('A,B'),
+  limit: text('N'),
+  redo: text('ID,ID'),
+  jobs: text('N'),
+  batch: on,
+  'no-wait': on,
+  status: file,
+  collect: file,
+  cancel: file,
+  beta: { ...text('NAME'), multiple: true },
+  header: { ...text('"N: V"'), short: 'H', multiple: true },
+  option: { ...text('K=JSON'), short: 'o', multiple: true },
+  proxy: text('URL'),
+  retries: text('N'),
+  'idle-timeout': text('S'),
+  'dry-run': on,
+  count: on,
+  models: on,
+  completion: { ...text('SHELL'), choices: ['bash', 'zsh', 'fish'] },
+  help: { ...on, short: 'h' },
+  version: on,
 } as const satisfies Record<string, Flag>;
 
 export type FlagName = keyof typeof FLAGS;
 
+/** The values of the flags that were given, by their long names. */
+export type Values = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>['values'];
+
 /** At most one flag of each group can be in force. */
-export const RIVALS: readonly (readonly FlagName[])[] = [
+export const CONFLICTS: readonly (readonly FlagName[])[] = [
   ['system', 'system-file'],
   ['tools', 'no-tools'],
   ['mcp', 'no-tools'],
-  ['continue', 'history'],
+  ['only-tools', 'no-tools'],
+  ['continue', 'resume', 'history'],
+  ['save', 'no-save'],
   ['extract', 'schema'],
   ['extract', 'json'],
-  ['dry-run', 'count', 'models'],
+  ['dry-run', 'count', 'models', 'list', 'show'],
+  ['status', 'collect', 'cancel', 'list', 'show'],
+];
+
+/** Any of these makes a run bulk work. */
+export const BULK_FLAGS: readonly FlagName[] = [
+  ...(['each', 'batch', 'out', 'jobs', 'id', 'columns', 'limit', 'redo'] as const),
+  ...(['no-wait', 'status', 'collect', 'cancel'] as const),
 ];
 
 /** The table as a list. */
