@@ -4,14 +4,19 @@ import { ClaudeError } from '../protocol/errors.js';
 import { isObject, tryParse } from '../protocol/json.js';
 import { lines } from '../sse/lines.js';
 import type { Redact } from '../transport/endpoint.js';
-import { exchangeOver, type Call } from '../transport/exchange.js';
+import { exchangeWith, serialize } from '../transport/exchange.js';
 import { httpError, type Head } from '../transport/http-error.js';
 import type { TransportOptions } from '../transport/options.js';
-import { limitReply, readRefusal } from '../transport/reply.js';
+import { limitReply, readFailure } from '../transport/reply.js';
 import { isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
-import { sendFromNode } from '../transport/undici.js';
+import { sendOverFetch, sendOverUndici, usesFetch } from '../transport/undici.js';
 
-export type { Call };
+/** One call of the API. */
+export interface Call {
+  readonly method: 'GET' | 'POST' | 'DELETE';
+  readonly path: string;
+  readonly body?: object;
+}
 
 /** A response that is one JSON object. Header names are lower case. Its fields are not checked against `T`. */
 export interface JsonResponse<T = Record<string, unknown>> {
@@ -31,14 +36,18 @@ const LINE_FEED = Uint8Array.of(10);
 
 /** Calls the API as a transport with these options would. Throws an error of the kind `config` on a bad option. */
 export function createApi(options: TransportOptions = {}): Api {
-  const exchange = exchangeOver(sendFromNode(options), options);
+  const exchange = exchangeWith(options);
+  const send = usesFetch(options) ? sendOverFetch(options) : sendOverUndici(options);
 
   const attempt = <T>(call: Call, read: (body$: Body, head: Head, redact: Redact) => Observable<T>): Observable<T> =>
-    exchange(call, (redact) =>
-      splitResponse<T>((head, body$, output) => {
-        const value$ = isUsable(head) ? read(body$, head, redact) : readRefusal(head, body$, options, redact);
-        value$.subscribe(output);
-      }),
+    exchange(
+      call.path,
+      (url, headers) => send(url, { method: call.method, headers, body: call.body && serialize(call.body) }),
+      (redact) =>
+        splitResponse<T>((head, body$, output) => {
+          const value$ = isUsable(head) ? read(body$, head, redact) : readFailure(head, body$, options, redact);
+          value$.subscribe(output);
+        }),
     );
 
   return {

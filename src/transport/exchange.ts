@@ -20,29 +20,28 @@ import type { Transport, TransportOptions } from './options.js';
 import { readResponse } from './reply.js';
 import type { ResponsePart } from './response.js';
 
-/** One call of the API. */
-export interface Call {
+/** A request as it goes out. */
+export interface HttpRequest<Body = string> {
   readonly method: 'GET' | 'POST' | 'DELETE';
-  /** What follows `/v1/`, such as `models?limit=1000`. */
-  readonly path: string;
-  /** Sent as JSON. */
-  readonly body?: object;
+  readonly headers: Endpoint['headers'];
+  readonly body?: Body;
 }
 
-/** A call as it goes out. */
-export interface HttpRequest {
-  readonly method: Call['method'];
-  readonly headers: Endpoint['headers'];
-  readonly body?: string;
+/** A body of `size` bytes that is read while it is sent. */
+export interface StreamedBody {
+  readonly size: number;
+  readonly chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 
 /** Emits the response's head, then its bytes, or fails with a `ClaudeError`. Unsubscribing aborts. */
-export type Send = (url: URL, request: HttpRequest) => Observable<ResponsePart>;
+export type Send<Body = string> = (url: URL, request: HttpRequest<Body>) => Observable<ResponsePart>;
 
-type Reader<T> = (redact: Redact) => OperatorFunction<ResponsePart, T>;
-
-/** One attempt at a call, whose response goes through `read`. */
-export type Exchange = <T>(call: Call, read: Reader<T>) => Observable<T>;
+/** One attempt at the endpoint at `path`, which follows `/v1/`. `send` makes the request, and `read` reads the response. */
+export type Exchange = <T>(
+  path: string,
+  send: (url: URL, headers: Endpoint['headers']) => Observable<ResponsePart>,
+  read: (redact: Redact) => OperatorFunction<ResponsePart, T>,
+) => Observable<T>;
 
 const IDLE_TIMEOUT_MS = 300_000;
 /** The longest wait that a timer can hold; a longer one would fire at once. */
@@ -50,22 +49,24 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Everything in a transport that does not depend on the HTTP library. */
 export function transportOver(send: Send, options: TransportOptions): Transport {
-  const exchange = exchangeOver(send, options);
+  const exchange = exchangeWith(options);
   return (request) =>
-    exchange({ method: 'POST', path: 'messages', body: { ...request, stream: true } }, (redact) =>
-      readResponse(options, redact),
+    exchange(
+      'messages',
+      (url, headers) => send(url, { method: 'POST', headers, body: serialize({ ...request, stream: true }) }),
+      (redact) => readResponse(options, redact),
     );
 }
 
 /** What all calls share: the URL, the credentials, the idle timeout, and errors that quote no secret. */
-export function exchangeOver(send: Send, options: TransportOptions): Exchange {
+export function exchangeWith(options: TransportOptions): Exchange {
   const { authToken, idleTimeoutMs = IDLE_TIMEOUT_MS } = options;
   const asked = typeof authToken === 'function';
   const fixed = toEndpoint(options, asked ? undefined : authToken);
-  return <T>({ method, path, body }: Call, read: Reader<T>) => {
-    const attempt = ({ urlOf, headers, redact }: Endpoint): Observable<T> => {
+  return (path, send, read) => {
+    const attempt = ({ urlOf, headers, redact }: Endpoint): ReturnType<ReturnType<typeof read>> => {
       const url = urlOf(path);
-      return defer(() => send(url, { method, headers, body: body && serialize(body) })).pipe(
+      return defer(() => send(url, headers)).pipe(
         limitSilence(url.host, idleTimeoutMs),
         read(redact),
         redactErrors(redact),
@@ -117,6 +118,6 @@ function limitSilence<T>(source: string, idleTimeoutMs: number): MonoTypeOperato
  * The API refuses half a surrogate pair, which is the only thing that `JSON.stringify` writes as `\ud…`. Escaped
  * backslashes match only in front of one, since each match costs memory.
  */
-function serialize(body: object): string {
+export function serialize(body: object): string {
   return JSON.stringify(body).replace(/(?<!\\)((?:\\\\)*)\\ud[89a-f]../g, '$1\ufffd');
 }

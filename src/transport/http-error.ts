@@ -65,7 +65,8 @@ function describe({ status, headers, unreadable }: Head, body: string): string {
     : excerpt;
 }
 
-function retryAfterMs({ 'retry-after-ms': ms, 'retry-after': after = '' }: Head['headers']): number | undefined {
+/** How long the server asks us to wait, if it does. */
+export function retryAfterMs({ 'retry-after-ms': ms, 'retry-after': after = '' }: Head['headers']): number | undefined {
   const fromDate = /[a-z]/i.test(after) ? Date.parse(after) - Date.now() : 0;
   return [Number(ms), Number(after) * 1000, fromDate].find((wait) => wait > 0);
 }

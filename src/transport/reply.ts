@@ -22,14 +22,14 @@ const MAX_REPLY_SIZE = 128 * 2 ** 20;
 /** Turns one HTTP response into a `response` event and the API's events, or into the error that it stands for. */
 export function readResponse(limits: ResponseLimits, redact: Redact): OperatorFunction<ResponsePart, TransportEvent> {
   return splitResponse((head, body$, output) => {
-    const event$ = isUsable(head) ? readReply(head, body$, limits, redact) : readRefusal(head, body$, limits, redact);
+    const event$ = isUsable(head) ? readReply(head, body$, limits, redact) : readFailure(head, body$, limits, redact);
     event$.subscribe(output);
     output.next(toEvent(head));
   });
 }
 
 /** Fails with the error that an unusable response of the API stands for. */
-export function readRefusal(head: Head, body$: Body, limits: ResponseLimits, redact: Redact): Observable<never> {
+export function readFailure(head: Head, body$: Body, limits: ResponseLimits, redact: Redact): Observable<never> {
   return refusalText(head, body$, limits).pipe(
     map((text) => {
       throw httpError(head, redact(text));

@@ -19,6 +19,9 @@ export type ResponsePart = Head | Uint8Array;
 /** The chunks of a response's body. */
 export type Body = Observable<Uint8Array>;
 
+/** Tells the idle timeout that the request is still going out. */
+export const SIGN_OF_LIFE = /* @__PURE__ */ new Uint8Array();
+
 const MAX_ERROR_SIZE = 2 ** 20;
 
 /** Hands the head and the body of a response to `read`, which must subscribe to the body at once. */

@@ -4,37 +4,42 @@ import type { Dispatcher } from 'undici';
 import { ClaudeError } from '../protocol/errors.js';
 import { connections, type Lease } from './connections.js';
 import { httpUrl } from './endpoint.js';
-import { transportOver, type Send } from './exchange.js';
+import { transportOver, type Send, type StreamedBody } from './exchange.js';
 import { fetchParts } from './fetch-parts.js';
 import type { Head } from './http-error.js';
 import { nodeError } from './node-error.js';
 import type { Transport, TransportOptions } from './options.js';
+import { SIGN_OF_LIFE } from './response.js';
 
 /** A longer body goes out in pieces of this size. A shorter one fits the system's buffer, so it shows no progress. */
 const PIECE_SIZE = 2 ** 16;
-const SIGN_OF_LIFE = new Uint8Array();
 
 /**
  * A transport over undici. It keeps its connections for reuse, so make one and share it; idle ones never hold the
  * process open. Throws a `ClaudeError` of the kind `config` on a bad option.
  */
 export function createTransport(options: TransportOptions = {}): Transport {
-  return transportOver(sendFromNode(options), options);
+  return transportOver(usesFetch(options) ? sendOverFetch(options) : sendOverUndici(options), options);
 }
 
-/** Sends by the way that the options choose. */
-export function sendFromNode(options: TransportOptions): Send {
-  const { dispatcher, fetch, proxy } = options;
+/** Whether `fetch` sends the requests. Throws an error of the kind `config` if the options choose several ways. */
+export function usesFetch({ dispatcher, fetch, proxy }: TransportOptions): boolean {
   if ([dispatcher, fetch, proxy].filter(Boolean).length > 1) {
     throw new ClaudeError('config', 'Give only one of the dispatcher, fetch and proxy options');
   }
   // undici reads the environment, for which Deno would need a permission of its own.
-  const overFetch = fetch || ('Deno' in globalThis && !dispatcher && !proxy);
-  if (overFetch) return (url, request) => fetchParts(url, request, fetch, nodeError);
-  const lend = dispatcher
-    ? () => borrow(dispatcher as Dispatcher)
-    : connections(proxy ? httpUrl(proxy, 'proxy') : undefined);
-  return sendOver(lend);
+  return Boolean(fetch) || ('Deno' in globalThis && !dispatcher && !proxy);
+}
+
+/** Sends through the `fetch` option, or else the global `fetch`. */
+export function sendOverFetch({ fetch }: TransportOptions): Send<string | FormData> {
+  return (url, request) => fetchParts(url, request, fetch, nodeError);
+}
+
+/** Sends through the `dispatcher` option, or else over connections of its own. */
+export function sendOverUndici({ dispatcher, proxy }: TransportOptions): Send<string | StreamedBody> {
+  if (dispatcher) return sendOver(() => borrow(dispatcher as Dispatcher));
+  return sendOver(connections(proxy ? httpUrl(proxy, 'proxy') : undefined));
 }
 
 function borrow(dispatcher: Dispatcher): Lease {
@@ -46,20 +51,19 @@ function borrow(dispatcher: Dispatcher): Lease {
   };
 }
 
-function sendOver(lend: (origin: string) => Lease): Send {
+function sendOver(lend: (origin: string) => Lease): Send<string | StreamedBody> {
   return (url, { method, headers, body }) =>
     new Observable((subscriber) => {
       const lease = lend(url.origin);
-      const size = Buffer.byteLength(body ?? '');
-      const long = size > PIECE_SIZE;
+      const long = typeof body === 'string' ? streamedIfLong(body) : body;
       const post = async (): Promise<void> => {
         const response = await lease.request({
           method,
           origin: url.origin,
           path: url.pathname + url.search,
-          headers: { 'accept-encoding': 'identity', ...(long && { 'content-length': `${size}` }), ...headers },
+          headers: { 'accept-encoding': 'identity', ...(long && { 'content-length': `${long.size}` }), ...headers },
           // undici takes any iterable, though its types do not say so.
-          body: long ? (pieces(body!, () => subscriber.next(SIGN_OF_LIFE)) as unknown as Readable) : body,
+          body: long ? (pieces(long, () => subscriber.next(SIGN_OF_LIFE)) as unknown as Readable) : (body as string),
           // The transport's idle timeout is the only one.
           headersTimeout: 0,
           bodyTimeout: 0,
@@ -93,16 +97,31 @@ function headOf({ statusCode, headers: received }: Dispatcher.ResponseData): Hea
   return { status: statusCode, headers, unreadable };
 }
 
-/** undici asks for the next piece once the socket has taken the last. */
-async function* pieces(body: string, onProgress: () => void): AsyncGenerator<Uint8Array> {
+function streamedIfLong(text: string): StreamedBody | undefined {
+  const size = Buffer.byteLength(text);
+  return size > PIECE_SIZE ? { size, chunks: encode(text) } : undefined;
+}
+
+/** Encodes a piece at a time, so that a long text is never in memory twice. */
+function* encode(text: string): Generator<Uint8Array> {
   const encoder = new TextEncoder();
-  for (let rest = body; rest;) {
+  for (let rest = text; rest;) {
     const piece = new Uint8Array(PIECE_SIZE);
     const { read, written } = encoder.encodeInto(rest, piece);
     rest = rest.slice(read);
     yield piece.subarray(0, written);
-    onProgress();
-    // Lets an early refusal be read, before a write to the closed socket fails and hides it.
-    await new Promise((resolve) => setImmediate(resolve));
+  }
+}
+
+/** undici asks for the next piece once the socket has taken the last, which shows that the request is going out. */
+async function* pieces({ chunks }: StreamedBody, onProgress: () => void): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) {
+    // A Blob that is in memory gives all of its bytes as one chunk.
+    for (let start = 0; start < chunk.length; start += PIECE_SIZE) {
+      yield chunk.subarray(start, start + PIECE_SIZE);
+      onProgress();
+      // Lets an early error response be read, before a write to the closed socket fails and hides it.
+      await new Promise((resolve) => setImmediate(resolve));
+    }
   }
 }

@@ -1,0 +1,80 @@
+import { defer, filter, map, type Observable } from 'rxjs';
+import type { RetryOptions } from '../conversation/retries.js';
+import { ClaudeError } from '../protocol/errors.js';
+import { fieldsOf } from '../protocol/json.js';
+import type { Head } from '../transport/http-error.js';
+import { isUsable, type Body } from '../transport/response.js';
+import { pathOf, type Call, type Calls } from './calls.js';
+import { list } from './list.js';
+import type { Bytes, DeletedFile, FileMetadata } from './objects.js';
+import { neverTwice, retrying } from './retrying.js';
+
+/** The Files API. */
+export interface Files {
+  /** Stores a `File`, or a `Blob`, which has no name. Retried only after a failure that proves nothing was stored. */
+  upload(file: Blob): Observable<FileMetadata>;
+  /** Each stored file, over all pages. */
+  list(): Observable<FileMetadata>;
+  /** What the API knows of a file. */
+  get(id: string): Observable<FileMetadata>;
+  /** The content of a file, in chunks as they arrive. A retry repeats no byte. */
+  download(id: string): Observable<Bytes>;
+  /** Deletes a file for good. */
+  delete(id: string): Observable<DeletedFile>;
+}
+
+const FILES = 'files';
+
+/** The `files` of an `Api`. */
+export function filesOver(calls: Calls, options: RetryOptions): Files {
+  const callOnFile = <T>(method: Call['method'], id: string): Observable<T> =>
+    defer(() => calls.json<T>({ method, path: pathOf(FILES, id) }, 'id')).pipe(
+      retrying(options),
+      map(({ body }) => body),
+    );
+
+  return {
+    upload: (file) =>
+      defer(() => calls.json<FileMetadata>({ method: 'POST', path: FILES, file: checkBlob(file) }, 'id')).pipe(
+        neverTwice('file'),
+        retrying(options),
+        map(({ body }) => body),
+      ),
+    list: () => list(calls, FILES, 'files', options),
+    get: (id) => callOnFile('GET', id),
+    download: (id) =>
+      defer(() => {
+        const call: Call = { method: 'GET', path: `${pathOf(FILES, id)}/content` };
+        return calls.stream(call, newBytes(), isContent).pipe(retrying(options));
+      }),
+    delete: (id) => callOnFile('DELETE', id),
+  };
+}
+
+function checkBlob(file: Blob): Blob {
+  if (typeof fieldsOf(file).stream === 'function') return file;
+  throw new ClaudeError('config', "upload takes a File or a Blob, such as new File([bytes], 'report.pdf')");
+}
+
+/** HTML is a gateway's error page anywhere else, but a stored file can be of any type. */
+function isContent(head: Head): boolean {
+  return isUsable({ ...head, headers: {} });
+}
+
+/** An operator for all attempts at one download. Each starts at the first byte, so it drops what was emitted before. */
+function newBytes(): (body$: Body) => Observable<Bytes> {
+  let emitted = 0;
+  return (body$) => {
+    let received = 0;
+    const unseenPart = (chunk: Uint8Array): Bytes => {
+      const unseen = chunk.subarray(emitted - received) as Bytes;
+      received += chunk.length;
+      emitted += unseen.length;
+      return unseen;
+    };
+    return body$.pipe(
+      map(unseenPart),
+      filter(({ length }) => length > 0),
+    );
+  };
+}
