@@ -1,11 +1,13 @@
 export { finalText } from './conversation/answer.js';
-export { chat, type ChatOptions, type Prompt } from './conversation/chat.js';
-export { converse, type ConverseOptions } from './conversation/converse.js';
+export { chat, type ChatOptions } from './conversation/chat.js';
+export { converse, type ConverseOptions, type Prompt } from './conversation/converse.js';
 export { accumulate, errorsAsEvents, ofType, text } from './conversation/operators.js';
 export { finalOutput, outputFormat } from './conversation/output.js';
 export type { StreamOptions } from './conversation/step.js';
 export { stream } from './conversation/stream.js';
+export { subagent } from './conversation/subagent.js';
 export type { ChatRequest } from './conversation/turn-request.js';
+export { usageByModel } from './conversation/usage-by-model.js';
 export { ClaudeError, type ErrorJson } from './protocol/errors.js';
 export type { ClaudeEvent, EventOf, ToolCall, TransportEvent } from './protocol/events.js';
 export type { ContentBlock, InputBlock, Message, MessageRequest, Turn, Usage } from './protocol/messages.js';

@@ -18,6 +18,19 @@ describe('finalText', () => {
       expectObservable(event$.pipe(finalText())).toBe('---(a|)', { a: 'It is noon.' });
     }));
 
+  it('joins the parts of a turn that the API paused', () => {
+    const replies = [reply('Old', toolCall('t')), reply('One, ', { stop_reason: 'pause_turn' }), reply('two')];
+    expect(collect(run(replies).pipe(finalText())).values).toEqual(['One, two']);
+  });
+
+  it.each([
+    ['words before the JSON', 'Let me search.', '{"n":1}'],
+    ['a part of the JSON', '{"n":', '1}'],
+  ])('gives `finalOutput` its value when a paused turn holds %s', (_, first, second) => {
+    const event$ = run([reply(first, { stop_reason: 'pause_turn' }), reply(second)]);
+    expect(collect(event$.pipe(finalOutput({ type: 'object' }))).values).toEqual([{ n: 1 }]);
+  });
+
   it('lets go of the request when the reader leaves', () =>
     marbles(({ cold, expectObservable, expectSubscriptions }) => {
       const body$ = cold('-');

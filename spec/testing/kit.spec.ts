@@ -1,3 +1,5 @@
+import assert from 'node:assert/strict';
+import { TestScheduler } from 'rxjs/testing';
 import { stream, text } from '../../src/index.js';
 import { apiError, playRecording, reply, scriptedTransport } from '../../src/testing/index.js';
 import { collect, marbles, request } from '../support/marbles.js';
@@ -30,3 +32,13 @@ it('builds the error that a real response would give', () =>
 
 it('says when the script has run out', () =>
   expect(collect(stream(scriptedTransport(), request)).error.message).toBe('The script has no turn for request 1'));
+
+it('logs subscriptions that a strict comparison accepts', () => {
+  const compare = jest.fn(assert.deepEqual);
+  new TestScheduler(compare).run(({ cold, expectSubscriptions }) => {
+    const transport = scriptedTransport(cold('--a|', { a: reply('Hi') }));
+    stream(transport, request).subscribe();
+    expectSubscriptions(transport.subscriptions).toBe('^--!');
+  });
+  expect(compare).toHaveReturnedTimes(1);
+});

@@ -54,9 +54,9 @@ it.each([
   ['inputSchema', { inputSchema: city, run }, /input for inputSchema/],
   ['parameters', { parameters: { type: 'object' }, run }, /input for parameters/],
   ['schema', { schema: city, run }, /input for schema/],
-  ['needsApproval', { input: city, needsApproval: () => true, run }, /approve for needsApproval/],
+  ['requireApproval', { input: city, requireApproval: true, run }, /needsApproval for requireApproval/],
   ['execute', { input: city, execute: run }, /run for execute/],
-  ['all of them', { inputSchema: city, needsApproval: true, execute: run }, /input.*run.*approve/],
+  ['all of them', { inputSchema: city, requiresApproval: true, execute: run }, /input.*run.*needsApproval/],
 ])('names our spelling for %s', (_, tool, advice) => {
   expect(refusalOf([{ name: 'weather', ...tool }])).toMatch(advice);
   expect(refusalOf([{ name: 'weather', ...tool }], [{ name: 'weather' }])).toMatch(advice);

@@ -4,18 +4,19 @@ import { messageText, textOf, type ClaudeEvent, type EventOf } from '../protocol
 import type { Message } from '../protocol/messages.js';
 
 /** How far the latest run has come. */
-interface Progress {
-  /** Its latest whole reply. */
+interface RunSoFar {
+  /** Its latest whole reply, joined to the paused replies that it continues. */
   readonly reply?: Message;
-  /** The text since then. */
+  /** The text since that reply. */
   readonly unfinished: string;
   readonly end?: EventOf<'done' | 'error'>;
 }
 
-const START: Progress = { unfinished: '' };
+const START: RunSoFar = { unfinished: '' };
 
 /**
- * The text of the last reply, once, when the events end. A run that stopped short fails with a `ClaudeError` of the
+ * The text of the last reply, once, when the events end. A reply that the API paused and then continued counts as
+ * one. A run that stopped short fails with a `ClaudeError` of the
  * kind `truncated`, whose `code` is the reason and whose `partial` is what arrived. An `error` event is thrown.
  */
 export function finalText(): OperatorFunction<ClaudeEvent, string> {
@@ -27,16 +28,22 @@ export function finalReply(): OperatorFunction<ClaudeEvent, Message> {
   return pipe(reduce(follow, START), map(finishedReply));
 }
 
-function follow(progress: Progress, event: ClaudeEvent): Progress {
-  if (event.type === 'done' || event.type === 'error') return { ...(progress.end ? START : progress), end: event };
+function follow(soFar: RunSoFar, event: ClaudeEvent): RunSoFar {
+  if (event.type === 'done' || event.type === 'error') return { ...(soFar.end ? START : soFar), end: event };
   if (event.type === 'turn_start' && event.turn === 1) return START;
-  if (event.type === 'turn_end') return { reply: event.message, unfinished: '' };
-  if (event.type === 'retry') return { ...progress, unfinished: '' };
+  if (event.type === 'turn_end') return { reply: joinPaused(soFar.reply, event.message), unfinished: '' };
+  if (event.type === 'retry') return { ...soFar, unfinished: '' };
   const text = textOf(event);
-  return text ? { ...progress, unfinished: progress.unfinished + text } : progress;
+  return text ? { ...soFar, unfinished: soFar.unfinished + text } : soFar;
 }
 
-function finishedReply({ reply, unfinished, end }: Progress): Message {
+/** Where the API pauses a long turn is chance, so the answer must not depend on it. */
+function joinPaused(before: Message | undefined, reply: Message): Message {
+  const isContinued = before?.stop_reason === 'pause_turn' || before?.stop_reason === 'compaction';
+  return isContinued ? { ...reply, content: [...before.content, ...reply.content] } : reply;
+}
+
+function finishedReply({ reply, unfinished, end }: RunSoFar): Message {
   if (end?.type === 'error') throw new ClaudeError(end.error.kind, end.error.message, end.error);
   const reason = end?.reason ?? undefined;
   const isFinished = reason === 'end_turn' || reason === 'stop_sequence';

@@ -13,31 +13,28 @@ import {
   type OperatorFunction,
 } from 'rxjs';
 import { inOrder, queueMap } from '../flow/in-order.js';
-import { ClaudeError } from '../protocol/errors.js';
-import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import type { GivenTurn, InputBlock, Turn } from '../protocol/messages.js';
+import type { ClaudeEvent } from '../protocol/events.js';
+import type { GivenTurn } from '../protocol/messages.js';
 import type { History } from '../state/history.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
+import { addUsage } from '../state/usage.js';
 import type { Transport } from '../transport/options.js';
-import { run, type ConverseOptions } from './converse.js';
+import { run, type ConverseOptions, type Prompt } from './converse.js';
 import { fail, type Step } from './step.js';
 import type { ChatRequest } from './turn-request.js';
 
-/** What the user says: text, or content blocks. */
-export type Prompt = string | readonly InputBlock[];
-
 /** How a chat is run. */
-export interface ChatOptions extends ConverseOptions {
+export interface ChatOptions extends Omit<ConverseOptions, 'prompt'> {
   /** What happens to a prompt that arrives during a run. Default: `queue`. */
   readonly whenBusy?: 'queue' | 'interrupt' | 'drop' | undefined;
 }
 
 /** What a chat carries from one run to the next. */
-interface Standing {
+interface ChatSoFar {
   readonly state: State;
   /** Whether a turn has started, so that readers have the history. */
-  readonly opened: boolean;
+  readonly hasStarted: boolean;
 }
 
 /** Takes a prompt's place for the run that a stored state left unfinished. */
@@ -71,16 +68,16 @@ export function chatSteps(
     const first = resume === undefined ? fresh : restore(resume);
     const runOptions = { ...options, stop: merge(stop, whenBusy === 'interrupt' ? prompt$ : NEVER) };
 
-    const runFor = (cue: Cue, { state, opened }: Standing): Observable<Step> => {
+    const runFor = (cue: Cue, { state, hasStarted }: ChatSoFar): Observable<Step> => {
       if (cue === RESUME && !wasCutOff(state)) return EMPTY;
       // Sent with every prompt, `compaction` would summarize for ever and never answer.
-      const fields = opened ? { ...request, compaction: undefined } : request;
+      const fields = hasStarted ? { ...request, compaction: undefined } : request;
+      const prompt = cue === RESUME ? undefined : cue;
+      const isResumed = hasStarted || resume !== undefined;
       try {
-        const known = opened || resume !== undefined;
-        const opening = cue === RESUME ? undefined : announce(cue, known ? undefined : state.messages);
-        return run(transport, fields, runOptions, { state, opening, promptIsOneTurn: true });
+        return run(transport, fields, runOptions, { state, isResumed, prompt, promptIsOneTurn: true });
       } catch (thrown) {
-        return of(fail({ state, turn: 0 }, thrown));
+        return of(fail({ state: { ...state, usage: {} }, turn: 0 }, thrown));
       }
     };
 
@@ -95,21 +92,26 @@ export function chatSteps(
 
 /** Starts each run from the state that the one before it left. */
 function oneRunAtATime(
-  runFor: (cue: Cue, standing: Standing) => Observable<Step>,
+  runFor: (cue: Cue, soFar: ChatSoFar) => Observable<Step>,
   first: State,
   dropsWhenBusy: boolean,
 ): OperatorFunction<Cue, Step> {
   return (cue$) =>
     defer(() => {
-      let standing: Standing = { state: first, opened: false };
-      const carry = (step: Step): Step => {
-        standing = { state: step.state, opened: standing.opened || step.turn > 0 };
+      let state = first;
+      let usage = first.usage;
+      let hasStarted = false;
+      const remember = (step: Step): Step => {
+        state = step.state;
+        hasStarted ||= step.turn > 0;
+        // A step has the usage of its own run alone.
+        if (step.event.type === 'done' || step.event.type === 'error') usage = addUsage(usage, state.usage);
         return step;
       };
       return cue$.pipe(
-        filter((cue) => cue === RESUME || !(dropsWhenBusy && standing.state.busy)),
-        queueMap((cue) => runFor(cue, standing)),
-        map(carry),
+        filter((cue) => cue === RESUME || !(dropsWhenBusy && state.busy)),
+        queueMap((cue) => runFor(cue, { state: { ...state, usage }, hasStarted })),
+        map(remember),
       );
     });
 }
@@ -117,13 +119,4 @@ function oneRunAtATime(
 /** A run that was stopped, or that reached `maxTurns`, ended as the caller wished: the chat waits for a prompt. */
 function wasCutOff(state: State): boolean {
   return state.busy || state.error !== undefined || openCalls(state).length > 0;
-}
-
-/** The history travels once. After that, each run announces its prompt alone. */
-function announce(content: Prompt, history: History | undefined): EventOf<'turn_start'> {
-  if ((typeof content === 'string' ? content.trim() : content).length === 0) {
-    throw new ClaudeError('config', 'The prompt is empty');
-  }
-  const prompt: Turn = { role: 'user', content };
-  return { type: 'turn_start', turn: 1, ...(history ? { messages: [...history, prompt] } : { prompt }) };
 }

@@ -1,18 +1,31 @@
 import { defer, EMPTY, map, of, switchMap, type Observable, type ObservableInput, type Subscribable } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
 import type { ClaudeEvent, EventOf } from '../protocol/events.js';
-import type { GivenTurn, MessageRequest } from '../protocol/messages.js';
+import { isString } from '../protocol/json.js';
+import type { GivenTurn, InputBlock, MessageRequest, Turn, Usage } from '../protocol/messages.js';
 import { answersCalls, lastPrompt, type History } from '../state/history.js';
 import { reopen, withResults } from '../state/run-end.js';
 import { initialState, openCalls, type State } from '../state/state.js';
 import { restore } from '../state/stored.js';
+import { addUsage, billed } from '../state/usage.js';
 import { declareTools, withTools } from '../tools/declare.js';
-import { runCalls, type ToolOptions } from '../tools/run-calls.js';
+import { interruptedCalls, runCalls, type ToolOptions } from '../tools/run-calls.js';
 import type { Transport } from '../transport/options.js';
 import { asking, loop, toEvents, type Plan } from './loop.js';
 import { mending, type AskWith } from './mending/mending.js';
 import { done, type Position, type Step, type StreamOptions, type TurnRequest } from './step.js';
 import { continuing, prepared, unforced, type ChatRequest, type Continuation } from './turn-request.js';
+
+/** What the user says: text, or content blocks. */
+export type Prompt = string | readonly InputBlock[];
+
+/** What `prepare` gets beside the request. */
+interface PrepareContext {
+  /** Counts the turns of this run, from 1. */
+  readonly turn: number;
+  /** What the conversation has been billed so far. It includes the state of `resume`, and a chat's earlier runs. */
+  readonly usage: Usage;
+}
 
 /** How a conversation is run. */
 export interface ConverseOptions extends StreamOptions, ToolOptions {
@@ -25,7 +38,7 @@ export interface ConverseOptions extends StreamOptions, ToolOptions {
   readonly prepare?:
     | ((
         request: MessageRequest,
-        context: { readonly turn: number },
+        context: PrepareContext,
       ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>)
     | undefined;
   /** Whether a history that the API refuses is tried again as a mended copy. Default: `true`. */
@@ -34,6 +47,8 @@ export interface ConverseOptions extends StreamOptions, ToolOptions {
   readonly stop?: ObservableInput<unknown> | undefined;
   /** A stored state to go on from, in place of `request.messages`. The events fold onto it. */
   readonly resume?: State | undefined;
+  /** The user's next message. It cancels the calls that `resume` waits for, and gives up a request that it left. */
+  readonly prompt?: Prompt | undefined;
 }
 
 const MAX_TURNS = 20;
@@ -45,7 +60,7 @@ const MAX_TURNS = 20;
 export function converse(
   transport: Transport,
   request: ChatRequest<GivenTurn>,
-  options: ConverseOptions & { readonly resume: State },
+  options: ConverseOptions & ({ readonly resume: State } | { readonly prompt: Prompt }),
 ): Observable<ClaudeEvent>;
 export function converse(
   transport: Transport,
@@ -58,20 +73,28 @@ export function converse(
   options: ConverseOptions = {},
 ): Observable<ClaudeEvent> {
   const request = given as ChatRequest;
+  const { resume, prompt } = options;
   return defer(() => {
-    if (options.resume !== undefined) return run(transport, request, options, { state: restore(options.resume) });
-    const opening = { type: 'turn_start', turn: 1, messages: request.messages } as const;
-    return run(transport, request, options, { state: initialState, opening });
+    const isResumed = resume !== undefined;
+    const state = isResumed ? restore(resume) : initialState;
+    return run(transport, request, options, {
+      state,
+      isResumed,
+      prompt,
+      promptIsOneTurn: isResumed && Boolean(prompt),
+    });
   }).pipe(toEvents());
 }
 
 /** Where a run starts. */
 export interface RunStart {
   readonly state: State;
-  /** Its first event. With none, the run takes up the one that `state` left unfinished. */
-  readonly opening?: EventOf<'turn_start'> | undefined;
-  /** Whether the prompt is one turn, as in a chat. Otherwise it is all user turns since the reply before. */
-  readonly promptIsOneTurn?: boolean;
+  /** Whether readers have `state`. If not, the history is `request.messages`, and the first event carries it. */
+  readonly isResumed: boolean;
+  /** With no prompt, a resumed run takes up the run that `state` left unfinished. */
+  readonly prompt?: Prompt | undefined;
+  /** Whether what the user asks is one turn, as in a chat. Otherwise it is all user turns since the reply before. */
+  readonly promptIsOneTurn: boolean;
 }
 
 /** The steps of one run: the plan of a tool loop, handed to `loop`. Throws an error of the kind `config` on a bad option. */
@@ -79,16 +102,19 @@ export function run(
   transport: Transport,
   request: ChatRequest,
   options: ConverseOptions,
-  { state, opening, promptIsOneTurn = false }: RunStart,
+  runStart: RunStart,
 ): Observable<Step> {
+  const { state, promptIsOneTurn } = runStart;
+  const opening = openingOf(runStart, request);
   const { maxTurns = MAX_TURNS, concurrency = Infinity, mend = true, prepare = (same) => same } = options;
   if (!(maxTurns >= 1 && concurrency >= 1)) throw new ClaudeError('config', 'maxTurns and concurrency start at 1');
   const declared = declareTools(withTools(request, options.tools), options.tools);
   const mayForce = opening || !answersCalls(withResults(state));
 
-  const requestFor = (turn: number, conversation: Continuation): Observable<TurnRequest> => {
+  const requestFor = (turn: number, conversation: Omit<State, 'messages'> & Continuation): Observable<TurnRequest> => {
     const fields = turn === 1 && mayForce ? declared.request : unforced(declared.request);
-    const request$ = prepared(() => prepare(continuing(fields, conversation), { turn }));
+    const usage = addUsage(state.usage, billed(conversation));
+    const request$ = prepared(() => prepare(continuing(fields, conversation), { turn, usage }));
     return request$.pipe(map((ready) => declareTools(ready, declared.tools)));
   };
 
@@ -107,7 +133,7 @@ export function run(
 
   const plan: Plan = {
     open: (start) => {
-      if (opening) return of(opening);
+      if (opening) return of(...interruptedCalls(state), opening);
       return state.unfinished ? answerStoredCalls(start) : of(done(start, state.reason));
     },
     ask: mend ? mending(askWith, { followsRefusal: state.reason === 'refusal', promptIsOneTurn }) : askWith(),
@@ -121,6 +147,15 @@ export function run(
   };
   const start = opening || !state.unfinished ? state : reopen(state);
   return loop({ state: { ...start, usage: {} }, turn: 0 }, plan, options.stop);
+}
+
+/** The first event of a run, unless it takes up an unfinished one. The history travels once; later prompts come alone. */
+function openingOf({ isResumed, prompt }: RunStart, { messages }: ChatRequest): EventOf<'turn_start'> | undefined {
+  const start = { type: 'turn_start', turn: 1 } as const;
+  if (prompt === undefined) return isResumed ? undefined : { ...start, messages };
+  if ((isString(prompt) ? prompt.trim() : prompt).length === 0) throw new ClaudeError('config', 'The prompt is empty');
+  const turn: Turn = { role: 'user', content: prompt };
+  return isResumed ? { ...start, prompt: turn } : { ...start, messages: [...(messages ?? []), turn] };
 }
 
 function repliesSincePrompt(history: History): number {

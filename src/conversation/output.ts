@@ -1,7 +1,7 @@
 import { concatMap, defer, map, throwError, type Observable, type OperatorFunction } from 'rxjs';
 import { valuesOf } from '../flow/values-of.js';
 import { ClaudeError, messageOf } from '../protocol/errors.js';
-import { messageText, type ClaudeEvent } from '../protocol/events.js';
+import { blockText, messageText, type ClaudeEvent } from '../protocol/events.js';
 import { tryParse } from '../protocol/json.js';
 import type { Message } from '../protocol/messages.js';
 import { losesDigits, mayHaveLostDigits } from '../state/exact.js';
@@ -43,7 +43,7 @@ export function outputFormat(schema: Schema): OutputFormat {
 /** The value that a whole reply spells, checked against `schema`. Fails as `finalOutput` does on a mismatch. */
 export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
   const check = (): unknown => {
-    const value = tryParse(messageText(reply));
+    const value = tryParse(jsonText(reply));
     if (value === undefined) throw mismatch(reply, 'is not JSON');
     return validate(schema, value, keepsWithFormats);
   };
@@ -57,10 +57,25 @@ export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observab
 
 /** `outputOf` for a reader of the value, and not of the text: it also fails on a large number that parsing changes. */
 export function exactOutputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
-  const text = messageText(reply);
+  const text = jsonText(reply);
   // The far digits of a fraction are no loss, while those of an id are.
   if (!losesDigits(text) || !mayHaveLostDigits(tryParse(text))) return outputOf(schema, reply);
   return throwError(() => mismatch(reply, 'has a number that is too large to read exactly. Ask for it as a string'));
+}
+
+/**
+ * The JSON that a reply ends in. The model may write words of its own before a server tool, such as a web search, so
+ * leading text blocks are skipped until the rest is JSON. If it never is, the whole text.
+ */
+export function jsonText(reply: Message): string {
+  const whole = messageText(reply);
+  let start = 0;
+  for (const text of reply.content.map(blockText).filter(Boolean)) {
+    const rest = whole.slice(start);
+    if (tryParse(rest) !== undefined) return rest;
+    start += text.length;
+  }
+  return whole;
 }
 
 function mismatch(reply: Message, why: string): ClaudeError {

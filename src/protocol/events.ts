@@ -1,6 +1,6 @@
 import type { ApiEvent } from './api-events.js';
 import type { ErrorJson } from './errors.js';
-import type { ContentBlock, Message, StopReason, ToolResultBlock, Turn, Usage } from './messages.js';
+import type { ContentBlock, Message, StopReason, ToolResultBlock, Turn, Usage, UsageByModel } from './messages.js';
 import type { Foreign } from './open-types.js';
 
 /** The headers of a response have arrived. */
@@ -31,7 +31,7 @@ export type EndReason = StopReason | 'max_turns' | 'stopped' | 'paused' | null;
 type LoopEvent =
   | {
       readonly type: 'turn_start';
-      /** Counts the requests of one run, from 1. */
+      /** Counts the turns of one run, from 1. */
       readonly turn: number;
       /** The opening history. It replaces any that the reducer holds. */
       readonly messages?: readonly Turn[];
@@ -61,7 +61,13 @@ type LoopEvent =
     }
   | ({ readonly type: 'tool_approval' } & ToolCall)
   | ({ readonly type: 'tool_start' } & ToolCall)
-  | { readonly type: 'tool_progress'; readonly id: string; readonly progress: unknown }
+  | {
+      readonly type: 'tool_progress';
+      readonly id: string;
+      readonly progress: unknown;
+      /** What a sub-agent was billed since its last event. */
+      readonly billed?: UsageByModel;
+    }
   | { readonly type: 'tool_end'; readonly id: string; readonly name: string; readonly result: ToolResultBlock }
   | {
       readonly type: 'done';

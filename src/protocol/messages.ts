@@ -125,27 +125,45 @@ export interface MessageRequest<Entry = Turn> extends RequestSettings {
   readonly max_tokens: number;
   readonly messages: readonly Entry[];
   readonly system?: string | readonly InputBlock[];
-  /** Declarations alone, as for the API's own tools. A tool that runs here goes in the options. */
+  /** Declarations, as for the API's own tools, and defined tools, which `converse` and `chat` also run. */
   readonly tools?: readonly (ToolDeclaration | object)[];
-  /** Beta: asks for a summary that takes the history's place. */
-  readonly compaction?: unknown;
+  /** Beta: asks for a summary in place of an answer. The summary then replaces the history. */
+  readonly compaction?: Suggested<{ readonly type: 'summarize'; readonly instructions?: string | null }>;
   readonly [field: string]: Unchecked;
 }
 
 /** Token counts. A count that the server did not report is absent, not zero. */
-export interface Usage extends Open {
+interface TokenCounts {
   /** Without the two cache counts. */
   readonly input_tokens?: number;
   readonly output_tokens?: number;
   readonly cache_creation_input_tokens?: number | null;
   readonly cache_read_input_tokens?: number | null;
   readonly cache_creation?: Counts<'ephemeral_5m_input_tokens' | 'ephemeral_1h_input_tokens'> | null;
+}
+
+/** One of the model calls that made up a reply. */
+type Iteration = AtLeast<
+  TokenCounts & {
+    readonly type?: OrOther<'message' | 'compaction' | 'advisor_message' | 'fallback_message'>;
+    /** Absent if it is the model of the request. */
+    readonly model?: string | null;
+  }
+>;
+
+/** What a reply or a run was billed. */
+export interface Usage extends TokenCounts, Open {
+  /** Beta: the counts of each model call. Those of compactions and advisors are not in a reply's own counts. */
+  readonly iterations?: readonly Iteration[] | null;
   readonly output_tokens_details?: Counts<'thinking_tokens'> | null;
   readonly server_tool_use?: Counts<'web_search_requests' | 'web_fetch_requests'> | null;
   readonly service_tier?: OrOther<'standard' | 'priority' | 'batch'> | null;
   readonly speed?: OrOther<'standard' | 'fast'> | null;
   readonly inference_geo?: string | null;
 }
+
+/** Usage by model id. */
+export type UsageByModel = Readonly<Record<string, Usage>>;
 
 type Counts<Name extends string> = AtLeast<{ readonly [Count in Name]?: number }>;
 

@@ -1,7 +1,7 @@
 import { ClaudeError } from './errors.js';
 import type { ClaudeEvent } from './events.js';
 import { fieldsOf, isObject, isString, nestsOver } from './json.js';
-import { byType, fits, listOf, nullable, type Test } from './shape.js';
+import { byType, fits, listOf, nullable, tableOf, type Test } from './shape.js';
 
 /** `JSON.stringify` overflows the stack at a few thousand levels. */
 const MAX_DEPTH = 1000;
@@ -59,7 +59,7 @@ export const hasShape = byType({
   turn_end: { message: { ...messageFields, content: listOf(block) } },
   tool_approval: { id: isString },
   tool_start: { id: isString },
-  tool_progress: { id: isString },
+  tool_progress: { id: isString, billed: nullable(tableOf(isObject)) },
   tool_end: { id: isString, result: isBlock },
   done: { reason: text },
   error: { error: { message: text } },

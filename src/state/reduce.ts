@@ -5,7 +5,7 @@ import { clientCalls, echo, extend, type History } from './history.js';
 import { copyOnWrite, type Put } from './put.js';
 import { between, endEarly, endRun, reopen, withCalls, withResults } from './run-end.js';
 import { initialState, openCalls, type CallState, type State } from './state.js';
-import { addReply } from './usage.js';
+import { addReply, addUsage } from './usage.js';
 
 /** The state after `event`. Pure; what did not change keeps its identity, and an unknown event changes nothing. */
 export function reduce(state: State = initialState, event: ClaudeEvent | { readonly type: string }): State {
@@ -30,7 +30,7 @@ export function advance(state: State, event: ClaudeEvent, put: Put): State {
     case 'tool_start':
       return updateCall(underWay(state), event.id, { status: 'running' }, put);
     case 'tool_progress':
-      return updateCall(state, event.id, { progress: event.progress }, put);
+      return updateCall(withBilled(state, event), event.id, { progress: event.progress }, put);
     case 'tool_end':
       return updateCall(
         state,
@@ -56,10 +56,14 @@ const isPaused = (state: State): boolean => !state.busy && openCalls(state).leng
 const underWay = (state: State): State => (state.busy ? state : reopen(state));
 
 function startTurn(state: State, { messages, prompt }: EventOf<'turn_start'>): State {
-  // A new prompt gives up the calls that a paused run waited for.
-  const settled = prompt && isPaused(state) ? endRun(state) : state;
+  // A new prompt gives up what the run before left unfinished: its waiting calls, and a reply in progress.
+  const settled = prompt ? endRun(between(state)) : state;
   const history = (messages ?? extend(withResults(settled), prompt)) as History;
   return { ...between(settled), busy: true, messages: history, unfinished: {} };
+}
+
+function withBilled(state: State, { billed }: EventOf<'tool_progress'>): State {
+  return billed ? { ...state, usage: Object.values(billed).reduce(addUsage, state.usage) } : state;
 }
 
 function withMend(state: State, { messages, dropsContainer }: EventOf<'mend'>): State {

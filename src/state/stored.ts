@@ -6,6 +6,7 @@ import { isBlock } from '../protocol/well-formed.js';
 import { blocksOf, clientCalls, withoutWaitingCalls, type History } from './history.js';
 import { reopen } from './run-end.js';
 import type { State } from './state.js';
+import { billed } from './usage.js';
 
 const STATUSES: unknown[] = ['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled'];
 
@@ -41,7 +42,12 @@ export function restore(stored: unknown): State {
   if (field) throw new ClaudeError('config', `The state to resume is malformed: see its "${field}"`);
   const { reply, draft, ...state } = stored as State;
   // The run writes to its calls in place.
-  return { ...state, calls: { ...state.calls }, ...(!state.unfinished && inferUnfinished(stored as State)) };
+  return {
+    ...state,
+    calls: { ...state.calls },
+    usage: billed(stored as State),
+    ...(!state.unfinished && inferUnfinished(stored as State)),
+  };
 }
 
 function isTurn(value: unknown): boolean {

@@ -3,7 +3,7 @@ import type { Usage } from '../protocol/messages.js';
 import type { State } from './state.js';
 
 /** The usage of `state` with that of its reply in progress, which is billed even if it never ends. */
-export function billed({ usage, reply }: State): Usage {
+export function billed({ usage, reply }: Pick<State, 'usage' | 'reply'>): Usage {
   return addReply(usage, reply?.usage);
 }
 
@@ -13,8 +13,8 @@ export function addReply(total: Usage, usage: Usage | undefined): Usage {
 }
 
 /** The iterations that a reply's own counts leave out: compactions, advisors, and models that declined midway. */
-function uncounted({ iterations }: Usage): Usage[] {
-  const all: Usage[] = Array.isArray(iterations) ? iterations.filter(isObject) : [];
+export function uncounted({ iterations }: Usage): Usage[] {
+  const all: Usage[] = Array.isArray(iterations) ? (iterations as unknown[]).filter(isObject) : [];
   const fellBack = all.some(({ type }) => type === 'fallback_message');
   return all.filter(({ type, output_tokens }) =>
     type === 'message' ? fellBack && output_tokens : type === 'compaction' || type === 'advisor_message',

@@ -19,6 +19,8 @@ interface CallOptions {
 
 /** All of a reply that is not its content. */
 interface ReplyOptions extends Pick<Ending, 'stop_reason' | 'stop_sequence' | 'stop_details'> {
+  /** The model that answers. Default: `claude-test`. */
+  readonly model?: string;
   /** Laid over the default of 10 input and 5 output tokens. */
   readonly usage?: Usage;
   /** Headers under their full lower-case names, for a `response` event that comes first. */
@@ -64,11 +66,11 @@ export function reply(...contents: (Text | Part | ReplyOptions)[]): (ApiEvent | 
     (earlier, item) => ('block' in item ? earlier : { ...item, ...earlier }),
     {},
   );
-  const { usage = {}, rateLimits, cut, ...ending } = options;
+  const { model = 'claude-test', usage = {}, rateLimits, cut, ...ending } = options;
   const { output_tokens = 5 } = usage;
   const stop_reason = parts.some(({ block }) => block.type === 'tool_use') ? 'tool_use' : 'end_turn';
   const head = rateLimits ? [{ type: 'response', status: 200, requestId: REQUEST_ID, rateLimits } as const] : [];
-  const body = [messageStart(usage), ...parts.flatMap(blockEvents)];
+  const body = [messageStart(model, usage), ...parts.flatMap(blockEvents)];
   if (cut) return [...head, ...(parts.length > 0 ? body.slice(0, -1) : body)];
   return [
     ...head,
@@ -103,9 +105,9 @@ function textPart(pieces: readonly string[]): Part {
 }
 
 /** As in the API, the input is counted from the start, and the output only at the end. */
-function messageStart(counts: Usage): ApiEvent {
+function messageStart(model: string, counts: Usage): ApiEvent {
   const usage = { input_tokens: 10, ...counts, output_tokens: 1 };
-  const message = { id: 'msg_test', type: 'message', role: 'assistant', model: 'claude-test', content: [] } as const;
+  const message = { id: 'msg_test', type: 'message', role: 'assistant', model, content: [] } as const;
   return { type: 'message_start', message: { ...message, stop_reason: null, usage } };
 }
 

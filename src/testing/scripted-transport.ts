@@ -1,4 +1,5 @@
 import { asyncScheduler, defer, finalize, isObservable, mergeMap, of, throwError, type Observable } from 'rxjs';
+import { TestScheduler } from 'rxjs/testing';
 import { ClaudeError } from '../protocol/errors.js';
 import type { TransportEvent } from '../protocol/events.js';
 import type { MessageRequest } from '../protocol/messages.js';
@@ -24,7 +25,9 @@ export function scriptedTransport(...turns: ScriptedTurn[]): ScriptedTransport {
     defer(() => {
       const count = requests.push(request);
       const turn = turns[count - 1] ?? new ClaudeError('config', `The script has no turn for request ${count}`);
-      const log = { subscribedFrame: asyncScheduler.now(), unsubscribedFrame: Infinity };
+      // A strict comparison also checks the class of a log, and this is the one public way to make one.
+      const log = TestScheduler.parseMarblesAsSubscriptions('^');
+      log.subscribedFrame = asyncScheduler.now();
       subscriptions.push(log);
       const turn$ = isObservable(turn) ? turn : turn instanceof ClaudeError ? throwError(() => turn) : of(turn);
       return turn$.pipe(

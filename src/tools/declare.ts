@@ -12,7 +12,7 @@ const DECLARED =
 const SPELLINGS = {
   input: ['inputSchema', 'parameters', 'schema'],
   run: ['execute', 'handler', 'invoke'],
-  'the option approve': ['needsApproval', 'requireApproval', 'requiresApproval'],
+  needsApproval: ['requireApproval', 'requiresApproval'],
 };
 
 type WithTools = { readonly tools?: readonly object[] };

@@ -1,6 +1,15 @@
 import { messageOf } from '../protocol/errors.js';
+import type { EventOf } from '../protocol/events.js';
 import { fieldsOf, isObject, isString } from '../protocol/json.js';
 import type { ContentBlock, ToolResultBlock } from '../protocol/messages.js';
+
+/** A tool's value with this key is certainly progress, and no result. The key is shared by the two builds of the library. */
+export const PROGRESS_FIELDS = Symbol.for('claude-rx');
+
+/** Progress that brings fields for its `tool_progress` event. */
+export interface MarkedProgress {
+  readonly [PROGRESS_FIELDS]?: Pick<EventOf<'tool_progress'>, 'billed'>;
+}
 
 /** What a tool returned or reported, ready for `toContent` and for an event. */
 export interface Output {

@@ -21,15 +21,16 @@ import {
 import { firstValueOf, valuesOf } from '../flow/values-of.js';
 import { messageOf } from '../protocol/errors.js';
 import type { ClaudeEvent, ToolCall } from '../protocol/events.js';
+import { asText, fieldsOf } from '../protocol/json.js';
 import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
 import { resultFor } from '../state/history.js';
 import { validate } from './json-schema.js';
-import { toContent, toOutput } from './result.js';
+import { PROGRESS_FIELDS, toContent, toOutput, type MarkedProgress, type Output } from './result.js';
 import { explain, type Schema, type Validation } from './schema.js';
 import type { RunTool, ToolContext } from './tool.js';
 
-/** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. */
-type Verdict = boolean | 'later';
+/** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it; the model reads `deny`. */
+type Verdict = boolean | 'later' | { readonly deny: string };
 
 /** What `approve` gets beside the call. */
 interface ApprovalContext extends ToolContext {
@@ -53,10 +54,19 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
     const controller = new AbortController();
     const context = { id: block.id, signal: controller.signal };
 
+    const verdictOn = (input: unknown): Observable<unknown> => {
+      const needsApproval = tool.needsApproval ?? Boolean(approve);
+      const needed$ = firstValueOf(() =>
+        typeof needsApproval === 'function' ? needsApproval.call(tool, input) : needsApproval,
+      );
+      const ask = (): unknown => (approve ? approve(call, { ...context, input }) : 'later');
+      return needed$.pipe(switchMap((needed) => (needed === false ? of(true) : verdictOf(ask))));
+    };
+
     const act = (verdict: unknown, input: unknown): Observable<ClaudeEvent> => {
       if (verdict === WAITING) return of({ type: 'tool_approval', ...call });
       if (verdict === 'later') return EMPTY;
-      if (verdict !== true) return failCall(block, 'The user denied this call.');
+      if (verdict !== true) return failCall(block, denialOf(verdict));
       return report(block, () => tool.run(input, context)).pipe(
         startWith<ClaudeEvent>({ type: 'tool_start', ...call }),
       );
@@ -68,9 +78,7 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
     return (checked$ as Observable<Validation>).pipe(
       switchMap((checked) => {
         if (checked.issues) return failCall(block, `Invalid input: ${explain(checked.issues)}`);
-        const input = checked.value;
-        const verdict$ = approve ? verdictOf(() => approve(call, { ...context, input })) : of(true);
-        return verdict$.pipe(concatMap((verdict) => act(verdict, input)));
+        return verdictOn(checked.value).pipe(concatMap((verdict) => act(verdict, checked.value)));
       }),
       catchError((thrown: unknown) => failCall(block, messageOf(thrown).trim() || 'The tool failed.')),
       tap({ unsubscribe: () => controller.abort() }),
@@ -85,26 +93,32 @@ function verdictOf(ask: () => unknown): Observable<unknown> {
   );
 }
 
+function denialOf(verdict: unknown): string {
+  const reason = asText(fieldsOf(verdict).deny);
+  return `The user denied this call${reason ? `: ${reason}` : '.'}`;
+}
+
 /** Ends a call with an error result. */
 export function failCall(block: ToolUseBlock, content: string): Observable<ClaudeEvent> {
   return of(toolEnd(block, { content, is_error: true }));
 }
 
-function toolEnd(block: ToolUseBlock, fields: Pick<ToolResultBlock, 'content' | 'is_error'>): ClaudeEvent {
+/** The event that gives a call its result. */
+export function toolEnd(block: ToolUseBlock, fields: Pick<ToolResultBlock, 'content' | 'is_error'>): ClaudeEvent {
   return { type: 'tool_end', id: block.id, name: block.name, result: resultFor(block, fields) };
 }
 
 function report(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent> {
   return valuesOf(run).pipe(
-    map(toOutput),
+    map((value) => ({ ...toOutput(value), fields: (value as MarkedProgress | undefined)?.[PROGRESS_FIELDS] })),
     connect((value$) => {
-      const result$ = value$.pipe(last(null, toOutput(undefined)));
+      const result$ = value$.pipe(last<Output>(null, toOutput(undefined)));
       // Only completion marks a value as the last. Waiting for the next one would make progress stale, so a value
       // counts as progress unless the tool completes in the same tick.
       const progress$ = value$.pipe(
-        delayWhen(() => merge(value$, timer(0))),
+        delayWhen(({ fields }) => (fields ? of(0) : merge(value$, timer(0)))),
         takeUntil(result$),
-        map(({ plain }): ClaudeEvent => ({ type: 'tool_progress', id: block.id, progress: plain })),
+        map(({ plain, fields }): ClaudeEvent => ({ type: 'tool_progress', id: block.id, progress: plain, ...fields })),
       );
       return merge(progress$, result$.pipe(map((result) => toolEnd(block, toContent(result)))));
     }),

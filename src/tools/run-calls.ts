@@ -4,14 +4,14 @@ import type { ClaudeEvent } from '../protocol/events.js';
 import { entry, isObject, tryParse } from '../protocol/json.js';
 import type { ToolResultBlock, ToolUseBlock } from '../protocol/messages.js';
 import { mayHaveRun, openCalls, UNKNOWN_OUTCOME, type State } from '../state/state.js';
-import { failCall, runCall, type Approve } from './run-call.js';
+import { failCall, runCall, toolEnd, type Approve } from './run-call.js';
 import type { RunTool } from './tool.js';
 
 /** The tools of a conversation, and how they may run. */
 export interface ToolOptions {
   /** Declared beside any in `request.tools`. An entry there of the same name serves as the declaration. */
   readonly tools?: readonly RunTool[] | undefined;
-  /** Asked before each call whose input is valid. */
+  /** Asked before each call whose input is valid, unless its tool's `needsApproval` says that there is no need. */
   readonly approve?: Approve | undefined;
   /** How many calls may be under way at once. Default: no limit. */
   readonly concurrency?: number | undefined;
@@ -40,6 +40,12 @@ export function runCalls(
     queueMap((calls) => inSequence(calls, state, answer), concurrency),
     inOrder(),
   );
+}
+
+/** The results for the calls that were running when `state` was stored. They must not pass for cancelled. */
+export function interruptedCalls(state: State): ClaudeEvent[] {
+  const running = openCalls(state).filter(({ id }) => state.calls[id]!.status === 'running');
+  return running.map((call) => toolEnd(call, { content: UNKNOWN_OUTCOME, is_error: true }));
 }
 
 /** The calls of one toolset run in order. A failure skips the rest, and a call that is put off holds them back. */

@@ -8,11 +8,21 @@ export interface ToolContext {
   readonly id?: string;
 }
 
+/** Written as a method, so that tools with different inputs fit in one list. */
+interface Checks<Input> {
+  needsApproval(input: Input): boolean | PromiseLike<boolean>;
+}
+
 interface ToolFields<Input, Context> {
   readonly name: string;
   readonly description?: string | undefined;
   /** Checked before `run`. Left out, the tool takes no arguments. */
   readonly input?: Schema<Input> | undefined;
+  /**
+   * Whether a call needs a yes from `approve`. With no `approve`, such a call pauses the run. A function gets the
+   * checked input, and only `false` spares the question. Left out, `approve` is asked if there is one.
+   */
+  readonly needsApproval?: boolean | Checks<Input>['needsApproval'] | undefined;
   /**
    * Returns the result, or a Promise of it, or an Observable whose last value is the result and whose earlier ones
    * are progress. A string or an array of content blocks is sent as it is, and anything else as JSON.

@@ -1,0 +1,43 @@
+import { catchError, connect, map, merge, scan, type OperatorFunction } from 'rxjs';
+import { amend, ClaudeError } from '../protocol/errors.js';
+import type { ClaudeEvent } from '../protocol/events.js';
+import type { UsageByModel } from '../protocol/messages.js';
+import { PROGRESS_FIELDS, type MarkedProgress } from '../tools/result.js';
+import { finalText } from './answer.js';
+import { addToBill, difference, EMPTY_BILL, totalsOf, type Bill } from './usage-by-model.js';
+
+/** An event of a sub-agent, with its bill before and after that event. */
+interface BilledEvent {
+  readonly event?: ClaudeEvent;
+  readonly before: Bill;
+  readonly after: Bill;
+}
+
+/**
+ * Makes a conversation the work of a tool: `run: () => converse(…).pipe(subagent())`. Its events are the tool's
+ * progress, its final text is the result, and what it is billed counts in the parent's usage. The call fails if the
+ * conversation fails, stops short, or pauses for an approval.
+ */
+export function subagent(): OperatorFunction<ClaudeEvent, ClaudeEvent | string> {
+  return connect((event$) => {
+    const progress$ = event$.pipe(scan(bill, { before: EMPTY_BILL, after: EMPTY_BILL }), map(toProgress));
+    const result$ = event$.pipe(finalText(), catchError(explainPause));
+    return merge(progress$, result$);
+  });
+}
+
+function bill({ after: before }: BilledEvent, event: ClaudeEvent): BilledEvent {
+  return { event, before, after: addToBill(before, event) };
+}
+
+/** Each count goes to the parent as it arrives, so that none is lost if either conversation fails or is stopped. */
+function toProgress({ event, before, after }: BilledEvent): ClaudeEvent & MarkedProgress {
+  const billed = before === after ? {} : (difference(totalsOf(after), totalsOf(before)) as UsageByModel);
+  return { ...event!, [PROGRESS_FIELDS]: Object.keys(billed).length > 0 ? { billed } : {} };
+}
+
+function explainPause(thrown: unknown): never {
+  if (!(thrown instanceof ClaudeError && thrown.code === 'paused')) throw thrown;
+  const message = 'The sub-agent paused for an approval, and a sub-agent cannot be resumed. Give it an approve option.';
+  throw amend(thrown, { message });
+}
