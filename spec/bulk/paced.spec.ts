@@ -1,4 +1,17 @@
-import { asyncScheduler, concat, ignoreElements, merge, NEVER, of, switchMap, throwError, timer } from 'rxjs';
+import {
+  asyncScheduler,
+  concat,
+  ignoreElements,
+  last,
+  merge,
+  mergeMap,
+  NEVER,
+  of,
+  range,
+  switchMap,
+  throwError,
+  timer,
+} from 'rxjs';
 import { paced } from '../../src/bulk/index.js';
 import { ClaudeError, stream } from '../../src/index.js';
 import { apiError, reply } from '../../src/testing/index.js';
@@ -8,20 +21,20 @@ const prefixed = (fields) =>
   Object.fromEntries(Object.entries(fields).map(([name, value]) => [`anthropic-ratelimit-${name}`, String(value)]));
 const response = (fields = {}, status = 200) => ({ type: 'response', status, rateLimits: prefixed(fields) });
 const named = (name, model = 'claude-test') => ({ ...request, model, name });
-const refusal = (retryAfterMs?) =>
+const throttling = (retryAfterMs?) =>
   concat(
     [response({}, 429)],
     throwError(() => apiError(429, { retryAfterMs })),
   );
 
-/** A paced transport, and each sending as `name@time`. */
+/** A paced transport, and each request that it sends as `name@time`. */
 function pacedOver(answer) {
-  const sendings = [];
+  const sends = [];
   const transport = paced((asked) => {
-    sendings.push(`${asked.name}@${asyncScheduler.now()}`);
-    return answer(asked, sendings.length);
+    sends.push(`${asked.name}@${asyncScheduler.now()}`);
+    return answer(asked, sends.length);
   });
-  return { transport, sendings, ask: (...names) => merge(...names.map((name) => transport(named(name)))) };
+  return { transport, sends, ask: (...names) => merge(...names.map((name) => transport(named(name)))) };
 }
 
 /** At the 97% that `paced` uses, these come to one request in 10 ms, and to one token in 1 ms. */
@@ -69,23 +82,23 @@ describe('paced', () => {
     }));
 
   it('spreads requests evenly, in the order in which they were asked', () => {
-    const { ask, sendings } = pacedOver(answering(TEN_MS));
+    const { ask, sends } = pacedOver(answering(TEN_MS));
     collect(ask('a', 'b', 'c', 'd'));
-    expect(sendings).toEqual(['a@0', 'b@10', 'c@20', 'd@30']);
+    expect(sends).toEqual(['a@0', 'b@10', 'c@20', 'd@30']);
   });
 
   it('sends one request a second until it has heard from the server', () => {
-    const { ask, sendings } = pacedOver(() => NEVER);
+    const { ask, sends } = pacedOver(() => NEVER);
     collect(ask('a', 'b', 'c'));
-    expect(sendings).toEqual(['a@0', 'b@1000', 'c@2000']);
+    expect(sends).toEqual(['a@0', 'b@1000', 'c@2000']);
   });
 
   it('does not hold one model to the limit of another', () => {
-    const { transport, sendings } = pacedOver(({ model }) =>
+    const { transport, sends } = pacedOver(({ model }) =>
       answering(model === 'slow' ? { 'requests-limit': 6 } : TEN_MS)(),
     );
     collect(merge(...[named('a', 'slow'), named('b', 'slow'), named('c'), named('d')].map(transport)));
-    expect(sendings).toEqual(['a@0', 'c@0', 'd@10', 'b@10310']);
+    expect(sends).toEqual(['a@0', 'c@0', 'd@10', 'b@10310']);
   });
 
   it.each([
@@ -94,57 +107,57 @@ describe('paced', () => {
     ['both against a limit on all tokens', 'tokens', 340],
   ])('counts %s', (_, bucket, gapMs) => {
     const usage = { input_tokens: 100, cache_creation_input_tokens: 200, cache_read_input_tokens: 9000 };
-    const { ask, sendings } = pacedOver(answering({ ...TEN_MS, [`${bucket}-limit`]: TOKEN_A_MS }, usage, 40));
+    const { ask, sends } = pacedOver(answering({ ...TEN_MS, [`${bucket}-limit`]: TOKEN_A_MS }, usage, 40));
     collect(ask('a', 'b', 'c'));
-    expect(sendings).toEqual(['a@0', `b@${gapMs}`, `c@${2 * gapMs}`]);
+    expect(sends).toEqual(['a@0', `b@${gapMs}`, `c@${2 * gapMs}`]);
   });
 
   it('holds every model for a 429, and sends the refused request first', () => {
-    const { transport, sendings } = pacedOver((_, count) => (count === 1 ? refusal(3000) : answering(TEN_MS)()));
+    const { transport, sends } = pacedOver((_, count) => (count === 1 ? throttling(3000) : answering(TEN_MS)()));
     const { values, completed } = collect(merge(...[named('a'), named('b', 'other'), named('c')].map(transport)));
-    expect(sendings).toEqual(['a@0', 'a@3000', 'b@3000', 'c@3020']);
+    expect(sends).toEqual(['a@0', 'a@3000', 'b@3000', 'c@3020']);
     expect(values.filter(({ type }) => type === 'response').map(({ status }) => status)).toEqual([200, 200, 200]);
     expect(completed).toBe(true);
   });
 
-  it('backs off when a 429 names no wait, and passes the fifth refusal on', () => {
-    const { ask, sendings } = pacedOver(() => refusal());
+  it('backs off when a 429 names no wait, and passes the fifth 429 on', () => {
+    const { ask, sends } = pacedOver(() => throttling());
     expect(collect(ask('a')).error).toMatchObject({ status: 429, retryable: true });
-    expect(sendings).toEqual(['a@0', 'a@500', 'a@1500', 'a@3500', 'a@7500']);
+    expect(sends).toEqual(['a@0', 'a@500', 'a@1500', 'a@3500', 'a@7500']);
   });
 
   it('passes on a 429 that asks for more than a minute, and still holds the others', () => {
-    const { transport, sendings } = pacedOver((_, count) => (count === 1 ? refusal(90_000) : answering(TEN_MS)()));
+    const { transport, sends } = pacedOver((_, count) => (count === 1 ? throttling(90_000) : answering(TEN_MS)()));
     marbles(({ expectObservable }) => {
       expectObservable(transport(named('a'))).toBe('#', {}, apiError(429, { retryAfterMs: 90_000 }));
       expectObservable(transport(named('b')).pipe(ignoreElements())).toBe('90s |');
     });
-    expect(sendings).toEqual(['a@0', 'b@90000']);
+    expect(sends).toEqual(['a@0', 'b@90000']);
   });
 
   it.each([
     ['a spend limit', new ClaudeError('api', 'No money', { status: 429, retryAfterMs: 5000 })],
     ['an overloaded server', apiError(529, { retryAfterMs: 5000 })],
   ])('passes on %s at once, and holds nobody for it', (_, error) => {
-    const { transport, sendings } = pacedOver(() => throwError(() => error));
+    const { transport, sends } = pacedOver(() => throwError(() => error));
     marbles(({ expectObservable }) => {
       expectObservable(transport(named('a'))).toBe('#', {}, error);
       expectObservable(transport(named('b'))).toBe('100ms #', {}, error);
     });
-    expect(sendings).toHaveLength(2);
+    expect(sends).toHaveLength(2);
   });
 
   it('is not stopped by headers and counts that make no sense', () => {
     const limits = { 'requests-limit': 'many', 'input-tokens-limit': 60_000, 'output-tokens-limit': 0 };
-    const { ask, sendings } = pacedOver(answering(limits, { input_tokens: 'some' }, -5));
+    const { ask, sends } = pacedOver(answering(limits, { input_tokens: 'some' }, -5));
     expect(collect(ask('a', 'b', 'c')).completed).toBe(true);
-    expect(sendings).toHaveLength(3);
+    expect(sends).toHaveLength(3);
   });
 
   it('works off 5,000 requests that are answered at once, without recursion', () => {
-    const { transport, sendings } = pacedOver(answering({ 'requests-limit': 1e12 }));
+    const { transport, sends } = pacedOver(answering({ 'requests-limit': 1e12 }));
     marbles(() => Array.from({ length: 5000 }, () => transport(request).subscribe()));
-    expect(sendings).toHaveLength(5000);
+    expect(sends).toHaveLength(5000);
   });
 });
 
@@ -181,4 +194,30 @@ describe('paced, against a bucket of 1,200 requests a minute that holds one seco
     expect(tally.refused / tally.answered).toBeLessThanOrEqual(0.02);
     expect((tally.answered * 50) / tally.endedAt).toBeGreaterThanOrEqual(0.9);
   });
+});
+
+describe.each(['fixed', 'sliding'])('paced, against a %s window of 100 requests in 20 s with no headers', (kind) => {
+  const WINDOW_MS = 20_000;
+  const cases = ['nothing', 'one second', 'the true wait'].flatMap((says) => [0, 7000, 18_000].map((at) => [says, at]));
+
+  it.each(cases)(
+    'does 400 requests in under 160 s when retry-after says %s, from %d ms into a window',
+    (says, phase) => {
+      const expiries = [];
+      const decide = () => {
+        const now = asyncScheduler.now();
+        while (expiries[0] <= now) expiries.shift();
+        const waitMs = { 'one second': 1000, 'the true wait': expiries[0] - now }[says];
+        if (expiries.length === 100) return throttling(waitMs);
+        expiries.push(now + WINDOW_MS - (kind === 'fixed' ? (now + phase) % WINDOW_MS : 0));
+        return concat(timer(200).pipe(ignoreElements()), [response()], reply('Hi'));
+      };
+      const transport = paced(() => timer(10).pipe(switchMap(decide)));
+      const reply$ = range(400).pipe(mergeMap(() => stream(transport, request).pipe(last()), 16));
+      const times = [];
+      marbles(() => reply$.subscribe(() => times.push(asyncScheduler.now())));
+      expect(times).toHaveLength(400);
+      expect(times.at(-1)).toBeLessThan(160_000);
+    },
+  );
 });

@@ -1,4 +1,4 @@
-// How fast one model may be asked: a value, and a pure function for each thing that teaches us something about it.
+// The rate at which requests may go to one model. `Pace` is a value, and each kind of news has a pure function that updates it.
 import {
   borrow,
   cost,
@@ -17,10 +17,10 @@ export interface Pace {
   readonly gauge?: Gauge;
   /** Whether any request has had an outcome. */
   readonly heard: boolean;
-  /** The part of the limits that we use. Refusals lower it, because they show that the rest is not ours. */
+  /** The part of the limits that we use. A 429 lowers it, because it shows that the rest is not ours. */
   readonly share: number;
-  /** When the last refusal came. */
-  readonly refusedAt?: number;
+  /** When the last 429 came. */
+  readonly throttledAt?: number;
   readonly streak: Streak;
   readonly tokensPerCharacter: Average;
   readonly tokensPerReply: Average;
@@ -32,10 +32,10 @@ interface Average {
   readonly weight: number;
 }
 
-/** The requests that were accepted since the last refusal. */
+/** The requests that were accepted since the last 429. */
 interface Streak {
   readonly count: number;
-  /** The time that they were given. */
+  /** The time that our share of the limits allotted to them. */
   readonly givenMs: number;
   /** The time that they would have needed with the whole limit. */
   readonly neededMs: number;
@@ -48,7 +48,7 @@ export interface Load {
 }
 
 /** A request that has gone out. */
-export interface Sending extends Load {
+export interface SentRequest extends Load {
   readonly expected: Amounts;
   readonly sentAt: number;
 }
@@ -59,11 +59,11 @@ const LEAST_SHARE = 1 / 16;
 /** Buckets that would be full in less than this have room to spare. */
 const NEARLY_FULL_MS = 600;
 const BEFORE_ANY_OUTCOME: Limits = { requests: 60 };
-/** Only a start: with no headers, the share has no ceiling. */
+/** The starting rate when the server sends no headers. The share can then grow past 1. */
 const WITHOUT_HEADERS: Limits = { requests: 600 };
-/** What each accepted request adds to the share, with no headers and no refusal yet: a doubling in a third of a second. */
+/** What each accepted request adds to the share, with no headers and no 429 yet: a doubling in a third of a second. */
 const OPENING_GAIN = 0.2;
-/** After a refusal, the nth accepted request raises the share by n times this, so that about one in a hundred is refused. */
+/** After a 429, the nth accepted request raises the share by n times this, so that about one in a hundred is throttled. */
 const PROBING_GAIN = 2e-5;
 const FIRST_GUESS = { tokensPerCharacter: { mean: 0.25, weight: 1 }, tokensPerReply: { mean: 250, weight: 1 } };
 const VALUES_REMEMBERED = 24;
@@ -86,7 +86,7 @@ export function estimate(pace: Pace, { characters, maxTokens }: Load): Amounts {
 }
 
 /** A request has gone out. */
-export function sent(pace: Pace, { expected, sentAt }: Sending): Pace {
+export function sent(pace: Pace, { expected, sentAt }: SentRequest): Pace {
   return { ...pace, debt: borrow(repay(pace.debt, sentAt, limitsOf(pace), shareOf(pace)), expected) };
 }
 
@@ -102,9 +102,9 @@ export function gauged(pace: Pace, headers: Readonly<Record<string, string>>): P
 }
 
 /** The server has taken a request. */
-export function accepted(pace: Pace, { expected }: Sending): Pace {
-  const { share, streak, gauge, refusedAt } = pace;
-  const gain = refusedAt === undefined ? OPENING_GAIN : share * streak.count * PROBING_GAIN;
+export function accepted(pace: Pace, { expected }: SentRequest): Pace {
+  const { share, streak, gauge, throttledAt } = pace;
+  const gain = throttledAt === undefined ? OPENING_GAIN : share * streak.count * PROBING_GAIN;
   return {
     ...pace,
     share: Math.min(share + gain, gauge ? FULL_SHARE : Number.MAX_SAFE_INTEGER),
@@ -113,25 +113,28 @@ export function accepted(pace: Pace, { expected }: Sending): Pace {
 }
 
 /**
- * The server has refused a request, and asks for a wait. A bucket is empty at each refusal, so what it accepted
- * between two of them, over that time and the wait, is the rate that is ours.
+ * The server has answered with a 429, and asks for a wait. A bucket is empty at each 429, so the rate that is ours is
+ * what the server accepted between two of them, divided by that time plus the wait.
  */
-export function refused(pace: Pace, { expected, sentAt }: Sending, now: number, waitMs: number): Pace {
+export function throttled(pace: Pace, { expected, sentAt }: SentRequest, now: number, waitMs: number): Pace {
   // Requests that were already on their way tell nothing new.
-  if (sentAt <= (pace.refusedAt ?? -Infinity)) return pace;
+  if (sentAt <= (pace.throttledAt ?? -Infinity)) return pace;
+  const held = { ...pace, throttledAt: now, streak: NO_STREAK, debt: { owed: cost(0, 0, 0), at: now + waitMs } };
+  // Two 429s with no success between them show a window that is still closed, and say nothing about the rate.
+  if (pace.throttledAt !== undefined && pace.streak.count === 0) return held;
   const { givenMs, neededMs } = extend(pace, expected);
   const share = Math.max((neededMs / givenMs) * Math.max(givenMs / (givenMs + waitMs), 0.5), LEAST_SHARE);
-  return { ...pace, share, refusedAt: now, streak: NO_STREAK, debt: { owed: cost(0, 0, 0), at: now + waitMs } };
+  return { ...held, share };
 }
 
 /** A reply has said how many input tokens count against the limit. */
-export function countedInput(pace: Pace, { characters, expected }: Sending, tokens: number): Pace {
+export function countedInput(pace: Pace, { characters, expected }: SentRequest, tokens: number): Pace {
   const debt = borrow(pace.debt, cost(0, tokens - expected['input-tokens'], 0));
   return { ...pace, debt, tokensPerCharacter: blend(pace.tokensPerCharacter, tokens / characters) };
 }
 
 /** A reply has said how long it was. */
-export function countedOutput(pace: Pace, { expected }: Sending, tokens: number): Pace {
+export function countedOutput(pace: Pace, { expected }: SentRequest, tokens: number): Pace {
   const debt = borrow(pace.debt, cost(0, 0, tokens - expected['output-tokens']));
   return { ...pace, debt, tokensPerReply: blend(pace.tokensPerReply, tokens) };
 }
@@ -142,7 +145,7 @@ function extend(pace: Pace, expected: Amounts): Streak {
   return { count: count + 1, givenMs: givenMs + wholeMs / shareOf(pace), neededMs: neededMs + wholeMs };
 }
 
-/** Our share, or more while the buckets are nearly full: what nobody takes then is lost. */
+/** Our share, or more while the buckets are nearly full, since a full bucket wastes its refill. */
 function shareOf({ share, gauge }: Pace): number {
   const spare = 1 - (gauge?.missingMs ?? Infinity) / NEARLY_FULL_MS;
   return Math.max(share, spare * FULL_SHARE);

@@ -12,64 +12,74 @@ import {
   estimate,
   gauged,
   heard,
-  refused,
   sent,
+  throttled,
   type Pace,
-  type Sending,
+  type SentRequest,
 } from './pace.js';
 import { createQueue } from './queue.js';
 
 type Learn = (change: (pace: Pace) => Pace) => void;
 
-/** A request that can never fit the limit is refused for ever, so the refusals of one request must have an end. */
+/** A request that can never fit the limit gets a 429 every time, so it is resent only so often. */
 const RESENDING = { maxRetries: 4, random: () => 0 };
 
 /**
  * A transport that sends as fast as the rate limits allow, and no faster. All who share it share one limit.
  *
- * It learns each model's limits from the response headers, or else from refusals. The requests to a model go in
- * order, and unsubscribing leaves the queue. A 429 holds everyone, and the refused request keeps its place: its
- * subscriber sees only a fifth refusal, or one that a wait of a minute cannot mend.
+ * It learns each model's limits from the response headers, or else from 429s. The requests to a model go in order,
+ * and unsubscribing leaves the queue. A 429 pauses all requests, and the one that got it is sent again first. Its
+ * subscriber sees only a fifth 429, or one that asks for a wait of more than a minute.
  */
 export function paced(transport: Transport): Transport {
+  return sharedPacing()(transport);
+}
+
+/** Gives a `paced` whose transports all share one queue and one limit. */
+export function sharedPacing(): (transport: Transport) => Transport {
   const queue = createQueue();
   let places = 0;
 
-  const attempt = (request: MessageRequest, place: number, number: number): Observable<TransportEvent> => {
+  const attempt = (
+    transport: Transport,
+    request: MessageRequest,
+    place: number,
+    number: number,
+  ): Observable<TransportEvent> => {
     const learn: Learn = (change) => queue.learn(request.model, change);
 
     const send = (pace: Pace): Observable<TransportEvent> => {
       const load = { characters: JSON.stringify(request).length, maxTokens: request.max_tokens };
-      const sending: Sending = { ...load, expected: estimate(pace, load), sentAt: asyncScheduler.now() };
-      learn((known) => sent(known, sending));
+      const outgoing: SentRequest = { ...load, expected: estimate(pace, load), sentAt: asyncScheduler.now() };
+      learn((known) => sent(known, outgoing));
 
       const recover = (thrown: unknown): Observable<TransportEvent> => {
-        if (!isRefusal(thrown)) throw thrown;
+        if (!isThrottling(thrown)) throw thrown;
         const now = asyncScheduler.now();
         const outcome = retryOrError(thrown, { number }, RESENDING);
         const waitMs = outcome instanceof ClaudeError ? (thrown.retryAfterMs ?? 0) : outcome.delayMs;
         queue.holdUntil(now + waitMs);
-        learn((known) => refused(heard(known), sending, now, waitMs));
+        learn((known) => throttled(heard(known), outgoing, now, waitMs));
         if (outcome instanceof ClaudeError) throw thrown;
-        return attempt(request, place, number + 1);
+        return attempt(transport, request, place, number + 1);
       };
 
-      return defer(() => transport(request)).pipe(learnFromReply(learn, sending), catchError(recover));
+      return defer(() => transport(request)).pipe(learnFromReply(learn, outgoing), catchError(recover));
     };
 
     return queue.turn(request.model, place).pipe(switchMap(send));
   };
 
-  return (request) => defer(() => attempt(request, places++, 1));
+  return (transport) => (request) => defer(() => attempt(transport, request, places++, 1));
 }
 
-/** Whether it is a 429 about pace. One about money cannot be retried. */
-function isRefusal(thrown: unknown): thrown is ClaudeError {
+/** Whether `thrown` is a 429 about a rate limit. A 429 about money cannot be retried. */
+export function isThrottling(thrown: unknown): thrown is ClaudeError {
   return thrown instanceof ClaudeError && thrown.status === 429 && thrown.retryable;
 }
 
 /** Reads the limits and the token counts from the events. Drops the `response` of a 429, since another may follow. */
-function learnFromReply(learn: Learn, sending: Sending): MonoTypeOperatorFunction<TransportEvent> {
+function learnFromReply(learn: Learn, outgoing: SentRequest): MonoTypeOperatorFunction<TransportEvent> {
   return stage((output) => {
     let outputTokens: number | undefined;
 
@@ -77,25 +87,25 @@ function learnFromReply(learn: Learn, sending: Sending): MonoTypeOperatorFunctio
       if (event.type === 'response') {
         learn((pace) => gauged(pace, event.rateLimits ?? {}));
         if (event.status === 429) return;
-        if (event.status >= 400) learn((pace) => accepted(pace, sending));
+        if (event.status >= 400) learn((pace) => accepted(pace, outgoing));
       } else if (event.type === 'message_start') {
         const usage: Usage = event.message?.usage ?? {};
         const { input_tokens: fresh, cache_creation_input_tokens: cached } = usage;
         outputTokens = usage.output_tokens;
-        learn((pace) => accepted(heard(pace), sending));
-        if (isCount(fresh)) learn((pace) => countedInput(pace, sending, fresh + (isCount(cached) ? cached : 0)));
+        learn((pace) => accepted(heard(pace), outgoing));
+        if (isCount(fresh)) learn((pace) => countedInput(pace, outgoing, fresh + (isCount(cached) ? cached : 0)));
       } else if (event.type === 'message_delta') {
         outputTokens = event.usage?.output_tokens ?? outputTokens;
       } else if (event.type === 'message_stop') {
         const tokens = outputTokens;
-        if (isCount(tokens)) learn((pace) => countedOutput(pace, sending, tokens));
+        if (isCount(tokens)) learn((pace) => countedOutput(pace, outgoing, tokens));
       }
       output.next(event);
     };
 
     const error = (thrown: unknown): void => {
-      // A refusal must set its hold before anything lets the next request go.
-      if (!isRefusal(thrown)) learn(heard);
+      // A 429 must pause the queue before anything lets the next request go.
+      if (!isThrottling(thrown)) learn(heard);
       output.error(thrown);
     };
 

@@ -1,17 +1,17 @@
 import { asyncScheduler, Observable, timer, type Subscriber, type Subscription } from 'rxjs';
 import { dueAt, unknownPace, type Pace } from './pace.js';
 
-/** The requests that wait, in a line for each model. */
+/** The requests that wait, in a lane for each model. */
 export interface Queue {
-  /** Emits once, when it is the turn of this `place`. Lower places go first, and unsubscribing leaves the line. */
+  /** Emits once, when it is the turn of this `place`. Lower places go first, and unsubscribing leaves the queue. */
   readonly turn: (model: string, place: number) => Observable<Pace>;
   /** Changes what is known of a model, and so when its next turn comes. */
   readonly learn: (model: string, change: (pace: Pace) => Pace) => void;
-  /** Gives no turn in any line before `time`. */
+  /** Gives no turn in any lane before `time`. */
   readonly holdUntil: (time: number) => void;
 }
 
-interface Line {
+interface Lane {
   pace: Pace;
   readonly waiting: Waiter[];
 }
@@ -26,21 +26,21 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** An empty queue. It has a timer only while someone waits. */
 export function createQueue(): Queue {
-  const lines = new Map<string, Line>();
+  const lanes = new Map<string, Lane>();
   let heldUntil = -Infinity;
   let alarm: Subscription | undefined;
   let serving = false;
 
-  const lineOf = (model: string): Line => {
-    const line = lines.get(model) ?? { pace: unknownPace(asyncScheduler.now()), waiting: [] };
-    lines.set(model, line);
-    return line;
+  const laneOf = (model: string): Lane => {
+    const lane = lanes.get(model) ?? { pace: unknownPace(asyncScheduler.now()), waiting: [] };
+    lanes.set(model, lane);
+    return lane;
   };
 
-  const waitMs = ({ pace }: Line): number => Math.max(Math.max(dueAt(pace), heldUntil) - asyncScheduler.now(), 0);
+  const waitMs = ({ pace }: Lane): number => Math.max(Math.max(dueAt(pace), heldUntil) - asyncScheduler.now(), 0);
 
-  const nextLine = (): Line | undefined =>
-    [...lines.values()]
+  const nextLane = (): Lane | undefined =>
+    [...lanes.values()]
       .filter(hasWaiter)
       .sort((one, other) => waitMs(one) - waitMs(other) || one.waiting[0]!.place - other.waiting[0]!.place)[0];
 
@@ -49,28 +49,28 @@ export function createQueue(): Queue {
     if (serving) return;
     serving = true;
     alarm?.unsubscribe();
-    let line = nextLine();
-    for (; line && waitMs(line) === 0; line = nextLine()) {
-      const { subscriber } = line.waiting.shift()!;
-      subscriber.next(line.pace);
+    let lane = nextLane();
+    for (; lane && waitMs(lane) === 0; lane = nextLane()) {
+      const { subscriber } = lane.waiting.shift()!;
+      subscriber.next(lane.pace);
       subscriber.complete();
     }
-    if (line) alarm = timer(Math.min(Math.ceil(waitMs(line)), LONGEST_TIMER_MS)).subscribe(serve);
+    if (lane) alarm = timer(Math.min(Math.ceil(waitMs(lane)), LONGEST_TIMER_MS)).subscribe(serve);
     serving = false;
   };
 
   return {
     turn: (model, place) =>
       new Observable((subscriber) => {
-        const { waiting } = lineOf(model);
+        const { waiting } = laneOf(model);
         const before = waiting.findLastIndex((waiter) => waiter.place < place);
         waiting.splice(before + 1, 0, { place, subscriber });
         serve();
         return serve;
       }),
     learn: (model, change) => {
-      const line = lineOf(model);
-      line.pace = change(line.pace);
+      const lane = laneOf(model);
+      lane.pace = change(lane.pace);
       serve();
     },
     holdUntil: (time) => {
@@ -79,8 +79,8 @@ export function createQueue(): Queue {
   };
 }
 
-/** Those who left are dropped when they reach the front, which spares a search for each of them. */
-function hasWaiter({ waiting }: Line): boolean {
+/** Waiters that have unsubscribed are dropped when they reach the front, which saves a search for each one. */
+function hasWaiter({ waiting }: Lane): boolean {
   const first = waiting.findIndex(({ subscriber }) => !subscriber.closed);
   waiting.splice(0, first < 0 ? waiting.length : first);
   return first >= 0;
