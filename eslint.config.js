@@ -1,8 +1,10 @@
 import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
+import { dirname, relative, resolve, sep } from 'node:path';
 import tseslint from 'typescript-eslint';
 
+/** The folders and entry files of src/. Each may import only from itself and from those before it. */
 const LAYERS = [
   'protocol',
   'flow',
@@ -11,6 +13,9 @@ const LAYERS = [
   'transport',
   'tools',
   'conversation',
+  'index',
+  'node',
+  'api',
   'rest',
   'bulk',
   'partial',
@@ -19,13 +24,41 @@ const LAYERS = [
   'harness',
 ];
 
-const forbidImports = (layer, folders, message) => ({
-  files: [`src/${layer}/**`],
-  rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: `^\\.\\./(${folders.join('|')})/`, message }] }] },
-});
+/** Mending wraps the loop from outside, so the loop's own files must not know of it. */
+const LOOP = /^conversation\/(loop|step)\.ts$/;
+const MENDING = /^conversation\/mending\//;
+
+const inSource = (path) => relative(resolve(import.meta.dirname, 'src'), path).replaceAll(sep, '/');
+const layerOf = (path) => path.split(/[/.]/)[0];
+
+/** Why the file `from` may not import `to`, if it may not. Both paths are relative to src/. */
+function importProblem(from, to) {
+  if (LOOP.test(from) && MENDING.test(to)) return 'The loop may import nothing from mending/.';
+  const [own, other] = [layerOf(from), layerOf(to)];
+  if (!LAYERS.includes(own)) return `Add ${own} to LAYERS in eslint.config.js.`;
+  return LAYERS.indexOf(other) > LAYERS.indexOf(own) ? `${own} may not import ${other}, a later layer.` : undefined;
+}
+
+// It resolves each path. A pattern on the text could not tell src/bulk from src/cli/bulk.
+const layers = {
+  create(context) {
+    function check(source) {
+      const specifier = source?.value ?? source?.quasis?.[0].value.cooked;
+      if (typeof specifier !== 'string' || !specifier.startsWith('.')) return;
+      const target = resolve(dirname(context.filename), specifier);
+      const message = importProblem(inSource(context.filename), inSource(target));
+      if (message) context.report({ node: source, message });
+    }
+    return {
+      'ImportDeclaration, ImportExpression, TSImportType': (node) => check(node.source),
+      'ExportAllDeclaration, ExportNamedDeclaration': (node) => check(node.source),
+      'CallExpression[callee.name="require"]': (node) => check(node.arguments[0]),
+    };
+  },
+};
 
 export default defineConfig(
-  globalIgnores(['**/dist', 'build', '**/.angular', 'coverage']),
+  globalIgnores(['**/dist', 'build', '**/.angular', '**/.scriptc', 'coverage']),
   js.configs.recommended,
   tseslint.configs.recommended,
   {
@@ -42,7 +75,5 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
     },
   },
-  LAYERS.slice(0, -1).map((layer, at) =>
-    forbidImports(layer, LAYERS.slice(at + 1), 'Imports point to earlier layers.'),
-  ),
+  { files: ['src/**/*.ts'], plugins: { local: { rules: { layers } } }, rules: { 'local/layers': 'error' } },
 );
