@@ -1,10 +1,12 @@
 import { defer, map, type Observable } from 'rxjs';
 import type { RetryOptions } from '../conversation/retries.js';
+import { ClaudeError } from '../protocol/errors.js';
 import { pick } from '../protocol/json.js';
 import { declareTools } from '../tools/declare.js';
+import type { Send } from '../transport/exchange.js';
 import type { TransportOptions } from '../transport/options.js';
 import { batchesOver, type Batches } from './batches.js';
-import { callsOver, type Sender } from './calls.js';
+import { callsOver } from './calls.js';
 import { filesOver, type Files } from './files.js';
 import { list } from './list.js';
 import type { CountRequest, Model, TokenCount } from './objects.js';
@@ -34,16 +36,19 @@ const COUNTED = [
 ];
 
 /** Everything in `createApi` that does not depend on the HTTP library. */
-export function apiOver(sender: Sender, options: ApiOptions): Api {
-  const calls = callsOver(sender, options);
+export function apiOver(send: Send, options: ApiOptions): Api {
+  const calls = callsOver(send, options);
 
   const countTokens = (request: CountRequest): Observable<TokenCount> =>
     defer(() => {
       const json = pick(declareTools(request).request, (_, name) => COUNTED.includes(name));
-      return calls.json<TokenCount>({ method: 'POST', path: 'messages/count_tokens', json }, 'input_tokens');
+      return calls.json<TokenCount>({ method: 'POST', path: 'messages/count_tokens', json });
     }).pipe(
       retrying(options),
-      map(({ body }) => body),
+      map(({ body }) => {
+        if (typeof body.input_tokens === 'number') return body;
+        throw new ClaudeError('protocol', 'The response holds no count of tokens.');
+      }),
     );
 
   return {

@@ -1,13 +1,13 @@
 // One attempt at one call, and the ways to read its response. Retries are added by the callers.
 import { map, type Observable } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
-import { isObject, isString, tryParse } from '../protocol/json.js';
+import { asText, fieldsOf, isObject, isString, tryParse } from '../protocol/json.js';
 import type { Endpoint, Redact } from '../transport/endpoint.js';
-import { exchangeWith, serialize, type HttpRequest } from '../transport/exchange.js';
+import { exchangeWith, serialize, type HttpRequest, type Send } from '../transport/exchange.js';
 import { httpError, type Head } from '../transport/http-error.js';
 import type { TransportOptions } from '../transport/options.js';
 import { limitReply, readFailure } from '../transport/reply.js';
-import { isUsable, splitResponse, wholeText, type Body, type ResponsePart } from '../transport/response.js';
+import { isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
 
 /** One call of the API. */
 export interface Call {
@@ -18,12 +18,6 @@ export interface Call {
   readonly json?: object;
   /** Sent as a form. */
   readonly file?: Blob;
-}
-
-/** How a runtime sends requests. Each function emits the response's head and then its bytes. */
-export interface Sender {
-  readonly send: (url: URL, request: HttpRequest) => Observable<ResponsePart>;
-  readonly upload: (url: URL, headers: Endpoint['headers'], file: Blob) => Observable<ResponsePart>;
 }
 
 /** A response that is one JSON object. */
@@ -43,14 +37,13 @@ export interface Calls {
 type Read<T> = (body$: Body, redact: Redact, head: Head) => Observable<T>;
 
 /** Throws an error of the kind `config` on a bad option. */
-export function callsOver({ send, upload }: Sender, options: TransportOptions): Calls {
+export function callsOver(send: Send, options: TransportOptions): Calls {
   const exchange = exchangeWith(options);
 
-  const stream = <T>({ method, path, json, file }: Call, read: Read<T>, accepts = isUsable): Observable<T> =>
+  const stream = <T>(call: Call, read: Read<T>, accepts = isUsable): Observable<T> =>
     exchange(
-      path,
-      (url, headers) =>
-        file ? upload(url, headers, file) : send(url, { method, headers, body: json && serialize(json) }),
+      call.path,
+      (url, headers) => send(url, toRequest(call, headers)),
       (redact) =>
         splitResponse<T>((head, body$, output) => {
           const value$ = accepts(head) ? read(body$, redact, head) : readFailure(head, body$, options, redact);
@@ -74,6 +67,21 @@ export function callsOver({ send, upload }: Sender, options: TransportOptions): 
     );
 
   return { json, stream };
+}
+
+function toRequest({ method, json, file }: Call, headers: Endpoint['headers']): HttpRequest {
+  if (!file) return { method, headers, body: json && serialize(json) };
+  const form = new FormData();
+  form.append('file', file, nameOf(file));
+  // Whoever encodes the form sets its type, which names the boundary.
+  const { 'content-type': jsonType, ...others } = headers;
+  return { method, headers: others, body: form };
+}
+
+/** A `Blob` has no name, and the name of a `Bun.file` is its whole path. */
+function nameOf(file: Blob): string {
+  const path = asText(fieldsOf(file).name) ?? '';
+  return path.split(/[\\/]/).at(-1) || 'unnamed';
 }
 
 /** The path of one item of a collection. Throws an error of the kind `config` if `id` cannot be part of a path. */

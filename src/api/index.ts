@@ -1,7 +1,7 @@
 import { fetchParts } from '../transport/fetch-parts.js';
 import { forFetch } from '../transport/fetch.js';
 import { apiOver, type Api, type ApiOptions } from './api.js';
-import { fetchSender } from './fetch-sender.js';
+import { assumeProgress } from './assume-progress.js';
 
 export type { Api, ApiOptions };
 export type { Batch, BatchRequest, BatchResult, FileMetadata, Model, TokenCount } from './objects.js';
@@ -11,6 +11,6 @@ export type { Batch, BatchRequest, BatchResult, FileMetadata, Model, TokenCount 
  * and on a key in a browser without `dangerouslyAllowBrowser`.
  */
 export function createApi(options: ApiOptions = {}): Api {
-  const sender = fetchSender((url, request) => fetchParts(url, request, options.fetch));
-  return apiOver(sender, forFetch(options));
+  const send = assumeProgress((url, request) => fetchParts(url, request, options.fetch));
+  return apiOver(send, forFetch(options));
 }

@@ -9,7 +9,7 @@ import { httpError, type Head } from '../transport/http-error.js';
 import type { TransportOptions } from '../transport/options.js';
 import { limitReply, readFailure } from '../transport/reply.js';
 import { isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
-import { sendOverFetch, sendOverUndici, usesFetch } from '../transport/undici.js';
+import { sendFromNode } from '../transport/undici.js';
 
 /** One call of the API. */
 export interface Call {
@@ -37,7 +37,7 @@ const LINE_FEED = Uint8Array.of(10);
 /** Calls the API as a transport with these options would. Throws an error of the kind `config` on a bad option. */
 export function createApi(options: TransportOptions = {}): Api {
   const exchange = exchangeWith(options);
-  const send = usesFetch(options) ? sendOverFetch(options) : sendOverUndici(options);
+  const send = sendFromNode(options);
 
   const attempt = <T>(call: Call, read: (body$: Body, head: Head, redact: Redact) => Observable<T>): Observable<T> =>
     exchange(

@@ -21,20 +21,15 @@ import { readResponse } from './reply.js';
 import type { ResponsePart } from './response.js';
 
 /** A request as it goes out. */
-export interface HttpRequest<Body = string> {
+export interface HttpRequest {
   readonly method: 'GET' | 'POST' | 'DELETE';
   readonly headers: Endpoint['headers'];
-  readonly body?: Body;
-}
-
-/** A body of `size` bytes that is read while it is sent. */
-export interface StreamedBody {
-  readonly size: number;
-  readonly chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+  /** JSON, or a form whose one field is `file`. */
+  readonly body?: string | FormData;
 }
 
 /** Emits the response's head, then its bytes, or fails with a `ClaudeError`. Unsubscribing aborts. */
-export type Send<Body = string> = (url: URL, request: HttpRequest<Body>) => Observable<ResponsePart>;
+export type Send = (url: URL, request: HttpRequest) => Observable<ResponsePart>;
 
 /** One attempt at the endpoint at `path`, which follows `/v1/`. `send` makes the request, and `read` reads the response. */
 export type Exchange = <T>(

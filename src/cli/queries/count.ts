@@ -1,39 +1,31 @@
 import { lastValueFrom, of, throwError } from 'rxjs';
+import { createApi } from '../../api/node.js';
 import {
   chat,
-  ClaudeError,
   type ChatOptions,
   type ChatRequest,
   type MessageRequest,
   type Prompt,
   type TransportOptions,
 } from '../../node.js';
-import { createApi, retrying } from '../../rest/api.js';
 import { wrongUse } from '../failure.js';
 import { print } from '../screen.js';
 
-/** The fields that the endpoint takes. It refuses the others, such as `max_tokens`, which add no token. */
-const COUNTED =
-  'model messages system tools tool_choice thinking output_config cache_control speed mcp_servers context_management';
-
-/** Prints how many input tokens the first request would have. */
+/** Prints how many input tokens the first request would have, and resolves to that number. */
 export async function countTokens(
   where: TransportOptions,
   request: ChatRequest,
   options: ChatOptions,
   prompt: Prompt,
   json = false,
-): Promise<void> {
+): Promise<number> {
   const first = await firstRequest(request, options, prompt);
-  const fields = Object.fromEntries(COUNTED.split(' ').map((name) => [name, first[name]]));
-  const call = { method: 'POST', path: 'messages/count_tokens', body: fields } as const;
-  const { body } = await lastValueFrom(createApi(where).json(call).pipe(retrying(options)));
-  if (typeof body.input_tokens !== 'number')
-    throw new ClaudeError('protocol', 'The response holds no count of tokens.');
-  print(`${JSON.stringify(json ? body : body.input_tokens)}\n`);
+  const count = await lastValueFrom(createApi({ ...options, ...where }).countTokens(first));
+  print(`${JSON.stringify(json ? count : count.input_tokens)}\n`);
+  return count.input_tokens;
 }
 
-/** Builds the request by the real path, with a transport that only takes note of it. */
+/** Builds the request as a real run does, with a transport that records it and sends nothing. */
 async function firstRequest(request: ChatRequest, options: ChatOptions, prompt: Prompt): Promise<MessageRequest> {
   const seen: MessageRequest[] = [];
   const takeNote = (sent: MessageRequest): ReturnType<typeof throwError> => {

@@ -11,7 +11,7 @@ import {
 import { wrongUse } from '../failure.js';
 import { note, print } from '../screen.js';
 
-/** Builds the first request by the real path and shows it: the body on stdout, the URL and the headers on stderr. */
+/** Builds the first request as a real run does, and shows it: the body on stdout, the URL and the headers on stderr. */
 export async function dryRun(
   where: TransportOptions,
   request: ChatRequest,
