@@ -80,11 +80,14 @@ function open(origin: string, connector: Connector, proxy?: URL): Connection {
 async function tunnel(proxy: URL, connect: Connector): Promise<Dispatcher> {
   const { default: ProxyAgent } = await import('undici/lib/dispatcher/proxy-agent.js');
   const { default: sendConnect } = await import('undici/lib/api/api-connect.js');
+  // undici would name the proxy in the TLS handshake even by an IP address, which Node warns of and Bun refuses.
+  const connectToProxy: Connector = (options, callback) => connect({ ...options, servername: undefined }, callback);
   return new ProxyAgent({
     uri: proxy.origin,
     token: basicAuth(proxy),
     connections: 1,
     ...SETTINGS,
-    clientFactory: (url) => Object.assign(new Client(url, { ...SETTINGS, connect }), { connect: sendConnect }),
+    clientFactory: (url) =>
+      Object.assign(new Client(url, { ...SETTINGS, connect: connectToProxy }), { connect: sendConnect }),
   });
 }
