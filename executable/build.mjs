@@ -2,14 +2,25 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { builtinModules } from 'node:module';
+import { resolve } from 'node:path';
 import { bundle } from '../scripts/bundle.mjs';
 
 // The compiler keeps only the built-in modules that the program names, and a user's tools may import any.
 const builtins = builtinModules.filter((name) => !/^(_|node:)/.test(name)).concat('sqlite');
 const keepBuiltins = `if (process.argv.length < 0) { ${builtins.map((name) => `require('node:${name}');`).join(' ')} }`;
 
+/** Gives src/cli/run.ts the transport over Bun's `fetch`. Bulk work and the other endpoints stay on undici. */
+const bunTransport = {
+  name: 'bun-transport',
+  setup(bundler) {
+    bundler.onResolve({ filter: /\/transport\/undici\.js$/ }, ({ importer }) =>
+      importer === resolve('src/cli/run.ts') ? { path: resolve('src/cli/bun-transport.ts') } : undefined,
+    );
+  },
+};
+
 mkdirSync('build', { recursive: true });
-writeFileSync('build/claude-rx.cjs', `${await bundle('src/cli/executable.ts')}${keepBuiltins}\n`);
+writeFileSync('build/claude-rx.cjs', `${await bundle('src/cli/executable.ts', [bunTransport])}${keepBuiltins}\n`);
 execFileSync(process.execPath, ['executable/compile.mjs', 'build/claude-rx.cjs', 'build/claude-rx'], {
   stdio: 'inherit',
 });

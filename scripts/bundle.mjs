@@ -63,8 +63,8 @@ async function minify(text) {
 }
 
 /** The CommonJS text of `entry` and all that it imports. Run it from the root of the repository. */
-export async function bundle(entry) {
-  const { outputFiles, metafile } = await compile(entry);
+export async function bundle(entry, plugins = []) {
+  const { outputFiles, metafile } = await compile(entry, { plugins });
   return `${await minify(outputFiles[0].text)}${noticesOf(metafile)}`;
 }
 

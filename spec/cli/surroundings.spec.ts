@@ -2,6 +2,7 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { reply, toolCall } from '../../src/testing/index.js';
+import { makeCertificate } from '../support/certificate.js';
 import { cli, folder, shell } from '../support/cli.js';
 import { serve } from '../support/server.js';
 
@@ -27,11 +28,26 @@ it.each([
   expect(stdout + stderr).not.toMatch(/planted code|:9\/planted/);
 });
 
-it.each(['HTTP_PROXY', 'http_proxy', 'ALL_PROXY'])('sends nothing to the server that %s names', async (name) => {
-  const [server, proxy] = [await serve([reply('Direct')]), await serve([])];
-  const env = { [name]: proxy.url, BUN_CONFIG_VERBOSE_FETCH: 'curl' };
-  expect(await cli(server.url, ['Hi'], { env })).toEqual({ code: 0, stdout: 'Direct\n', stderr: '' });
-  expect(proxy.connections).toBe(0);
+describe.each(['http', 'https'])('over %s', (scheme) => {
+  const names = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
+
+  it.each(names)('sends nothing to the server that %s names, and leaves the variable for tools', async (name) => {
+    const certificate = await makeCertificate();
+    const cwd = folder({
+      'ca.pem': certificate.cert,
+      'tools.mjs': `export default [{ name: 'look', run: () => process.env.${name} }];`,
+    });
+    const server = await serve(
+      [reply(toolCall('look')), reply('Direct')],
+      scheme === 'https' ? certificate : undefined,
+    );
+    const proxy = await serve([]);
+    const env = { [name]: proxy.url, BUN_CONFIG_VERBOSE_FETCH: 'curl', NODE_EXTRA_CA_CERTS: join(cwd, 'ca.pem') };
+    const ended = await cli(server.url, ['--tools', 'tools.mjs', 'Hi'], { cwd, env });
+    expect(ended).toEqual({ code: 0, stdout: 'Direct\n', stderr: '' });
+    expect(proxy.connections).toBe(0);
+    expect(server.requests[1].body.messages[2].content[0].content).toBe(proxy.url);
+  });
 });
 
 it("lets a module of tools import packages and any of Node's modules", async () => {
