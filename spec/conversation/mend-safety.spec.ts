@@ -125,9 +125,6 @@ describe('a history that is too long', () => {
     const { mends } = runChat(api, ['a'], { messages: innocent, returns: 'x'.repeat(1e6) });
     expect(mends).toEqual(['shortened the tool result from t in turn 7']);
   });
-
-  it('lists ten changes, and counts the others', () =>
-    expect(runChat(strictApi([tooLong(25_000)]), ['a'], { messages }).mends[0]).toMatch(/in turn 21, and 9 more$/));
 });
 
 describe('a block that the error names', () => {

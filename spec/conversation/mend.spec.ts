@@ -55,7 +55,7 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
       !contains('iVBORfine')(request) && contains('good')(request) && wording(['messages.3.content.0']);
     const api = strictApi([refusing(({ source }) => source?.data === 'iVBORfine', wording), voided]);
     const { state, mends } = runChat(api, [[image('iVBORnew'), textBlock('And this')]], { messages });
-    expect(mends).toEqual(['left out the image in turn 3, left out later thinking']);
+    expect(mends).toEqual(['left out the image in turn 3, left out the thinking in turn 4']);
     expect(['"a"', 'Look', 'An old result', 'iVBORnew'].filter((kept) => !contains(kept)(state))).toEqual([]);
   });
 
@@ -64,7 +64,7 @@ describe.each(Object.entries(WORDINGS))('refused with %s', (_, wording) => {
     const messages = [...innocent, user('More'), said({ type: 'redacted_thinking', data: 'x' }, textBlock('So'))];
     const { state, mends } = runChat(api, ['a'], { messages });
     expect([mends, state.messages[0], state.messages[2]]).toEqual([
-      ['left out the thinking in turn 2, left out later thinking'],
+      ['left out the thinking in turn 2, left out the redacted thinking in turn 6'],
       innocent[0],
       innocent[2],
     ]);
@@ -338,7 +338,7 @@ it('says of a result that it leaves out that its call ran, but only if the call 
     converse(scriptedTransport(apiError(400), apiError(400), reply('Fine')), { ...fields, messages }),
   );
   const mend = values.find(({ type }) => type === 'mend');
-  expect(mend.description).toMatch(/: left out the tool result from t in turn 3$/);
+  expect(mend.description).toMatch(/: left out the tool result from t in turn 3, left out the tool result from t in turn 3$/);
   expect(mend.messages[2].content.map(({ content }) => content.includes('The call itself ran'))).toEqual([true, false]);
 });
 

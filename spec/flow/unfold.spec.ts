@@ -1,47 +1,53 @@
-import { NEVER, of, Subject, take, tap } from 'rxjs';
+import { map, NEVER, of, Subject, take, tap } from 'rxjs';
 import { unfold } from '../../src/flow/unfold.js';
 import { collect, marbles } from '../support/marbles.js';
 
-const letters = (rounds) => unfold('s', { interruption$: NEVER, isLast: (letter) => letter === 'z', ...rounds });
-const addOne = (latest) => of(latest + 1);
-const countTo = (last, rounds = {}) =>
-  unfold(0, { first: addOne, next: addOne, interruption$: NEVER, isLast: (count) => count >= last, ...rounds });
+/** A loop whose iterations give nothing once the latest value `isLast`. */
+function loop(seed, isLast, { first, next, interruption$ = NEVER }) {
+  const unlessLast = (iteration) => (latest) => (isLast(latest) ? undefined : iteration(latest));
+  return unfold(seed, first, unlessLast(next), interruption$.pipe(map(unlessLast)));
+}
 
-it('starts each round from the latest value, when the round before has completed', () =>
+const letters = (iterations) => loop('s', (letter) => letter === 'z', iterations);
+const addOne = (latest) => of(latest + 1);
+const countTo = (last, iterations = {}) =>
+  loop(0, (count) => count >= last, { first: addOne, next: addOne, ...iterations });
+
+it('starts each iteration from the latest value, when the iteration before has completed', () =>
   marbles(({ cold, expectObservable }) => {
-    const after = { s: '-a-b-|', b: '-c-|', c: '-z' };
-    const round = (latest) => cold(after[latest]);
-    expectObservable(letters({ first: round, next: round })).toBe('-a-b--c--(z|)');
+    const after = { s: '-a-b-|', b: '-c-|', c: '-(z|)' };
+    const iteration = (latest) => cold(after[latest]);
+    expectObservable(letters({ first: iteration, next: iteration })).toBe('-a-b--c--(z|)');
   }));
 
-it('keeps the latest value through a round that emits nothing', () =>
+it('keeps the latest value through an iteration that emits nothing', () =>
   marbles(({ cold, expectObservable }) => {
-    const next = (latest) => cold(latest === 's' ? '-z' : '#');
+    const next = (latest) => cold(latest === 's' ? '-(z|)' : '#');
     expectObservable(letters({ first: () => cold('--|'), next })).toBe('---(z|)');
   }));
 
-it('lets go of the round and the interruptions at the last value', () =>
+it('lets go of the interruptions when an iteration gives nothing', () =>
   marbles(({ cold, expectObservable, expectSubscriptions }) => {
-    const round$ = cold('-a-z-b|');
+    const iteration$ = cold('-a-(z|)');
     const read = '       ^--!';
     const expected = '   -a-(z|)';
     const interruption$ = cold('-');
-    expectObservable(letters({ first: () => round$, interruption$ })).toBe(expected);
-    expectSubscriptions(round$.subscriptions).toBe(read);
+    expectObservable(letters({ first: () => iteration$, interruption$ })).toBe(expected);
+    expectSubscriptions(iteration$.subscriptions).toBe(read);
     expectSubscriptions(interruption$.subscriptions).toBe(read);
   }));
 
-it('replaces the round under way with an interruption, and then goes on', () =>
+it('replaces the iteration under way with an interruption, and then goes on', () =>
   marbles(({ cold, expectObservable, expectSubscriptions }) => {
-    const round$ = cold('       -a---b|');
+    const iteration$ = cold('       -a---b|');
     const interruption$ = cold('---i', { i: (latest) => of(latest.toUpperCase()) });
     const read = '              ^--!';
     const expected = '          -a-A-(z|)';
-    expectObservable(letters({ first: () => round$, next: () => cold('--z'), interruption$ })).toBe(expected);
-    expectSubscriptions(round$.subscriptions).toBe(read);
+    expectObservable(letters({ first: () => iteration$, next: () => cold('--(z|)'), interruption$ })).toBe(expected);
+    expectSubscriptions(iteration$.subscriptions).toBe(read);
   }));
 
-it('starts no round after an interruption that ends the loop at subscription', () => {
+it('starts no iteration after an interruption that ends the loop at subscription', () => {
   const first = jest.fn(addOne);
   expect(collect(countTo(9, { first, interruption$: of(() => of(9)) }))).toEqual({ values: [9], completed: true });
   expect(first).not.toHaveBeenCalled();
@@ -53,18 +59,18 @@ it('ignores an interruption that the last value causes', () => {
   expect(collect(countTo(2, { interruption$ }).pipe(tap(interrupt)))).toEqual({ values: [1, 2], completed: true });
 });
 
-it('fails when a round does', () =>
+it('fails when an iteration does', () =>
   marbles(({ cold, expectObservable }) => {
     expectObservable(letters({ first: () => cold('-a|'), next: () => cold('-#') })).toBe('-a-#');
   }));
 
-it('lets go of the round and the interruptions when the reader leaves', () =>
+it('lets go of the iteration and the interruptions when the reader leaves', () =>
   marbles(({ cold, expectObservable, expectSubscriptions }) => {
-    const round$ = cold('-a---b|');
+    const iteration$ = cold('-a---b|');
     const reader = '     ^--!';
     const interruption$ = cold('-');
-    expectObservable(letters({ first: () => round$, interruption$ }), reader).toBe('-a');
-    expectSubscriptions(round$.subscriptions).toBe(reader);
+    expectObservable(letters({ first: () => iteration$, interruption$ }), reader).toBe('-a');
+    expectSubscriptions(iteration$.subscriptions).toBe(reader);
     expectSubscriptions(interruption$.subscriptions).toBe(reader);
   }));
 
@@ -76,12 +82,12 @@ it('starts from the seed for each subscription', () => {
   ]);
 });
 
-it('plays 20,000 synchronous rounds', () => {
+it('plays 20,000 synchronous iterations', () => {
   const { values, completed } = collect(countTo(20_000));
   expect([values.length, values.at(-1), completed]).toEqual([20_000, 20_000, true]);
 });
 
-it('stops synchronous rounds when the reader leaves', () => {
+it('stops synchronous iterations when the reader leaves', () => {
   const next = jest.fn(addOne);
   collect(countTo(100, { next }).pipe(take(3)));
   expect(next).toHaveBeenCalledTimes(2);

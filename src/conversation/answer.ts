@@ -1,6 +1,6 @@
 import { map, pipe, reduce, type OperatorFunction } from 'rxjs';
 import { ClaudeError } from '../protocol/errors.js';
-import { messageText, textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
+import { endsRun, messageText, textOf, type ClaudeEvent, type EventOf } from '../protocol/events.js';
 import type { Message } from '../protocol/messages.js';
 
 /** How far the latest run has come. */
@@ -29,7 +29,7 @@ export function finalReply(): OperatorFunction<ClaudeEvent, Message> {
 }
 
 function follow(soFar: RunSoFar, event: ClaudeEvent): RunSoFar {
-  if (event.type === 'done' || event.type === 'error') return { ...(soFar.end ? START : soFar), end: event };
+  if (endsRun(event)) return { ...(soFar.end ? START : soFar), end: event };
   if (event.type === 'turn_start' && event.turn === 1) return START;
   if (event.type === 'turn_end') return { reply: joinPaused(soFar.reply, event.message), unfinished: '' };
   if (event.type === 'retry') return { ...soFar, unfinished: '' };

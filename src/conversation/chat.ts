@@ -13,7 +13,7 @@ import {
   type OperatorFunction,
 } from 'rxjs';
 import { inOrder, queueMap } from '../flow/in-order.js';
-import type { ClaudeEvent } from '../protocol/events.js';
+import { endsRun, type ClaudeEvent } from '../protocol/events.js';
 import type { GivenTurn } from '../protocol/messages.js';
 import type { History } from '../state/history.js';
 import { initialState, openCalls, type State } from '../state/state.js';
@@ -105,7 +105,7 @@ function oneRunAtATime(
         state = step.state;
         hasStarted ||= step.turn > 0;
         // A step has the usage of its own run alone.
-        if (step.event.type === 'done' || step.event.type === 'error') usage = addUsage(usage, state.usage);
+        if (endsRun(step.event)) usage = addUsage(usage, state.usage);
         return step;
       };
       return cue$.pipe(

@@ -2,11 +2,12 @@ import { apiFacts } from '../protocol/api-facts.js';
 import { mayPassByItself } from '../protocol/blame.js';
 import { ClaudeError, limitError } from '../protocol/errors.js';
 import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
-import { isString } from '../protocol/json.js';
+import { isString, nestsOver } from '../protocol/json.js';
+import { textNestsOver } from '../protocol/json-text.js';
+import type { ContentBlock } from '../protocol/messages.js';
 import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
-import { hasDeepInput } from './input-depth.js';
 
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
 export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
@@ -49,4 +50,17 @@ function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {
   if (event.type === 'message_start')
     return draft.message.content.length === 0 && draft.message.id === event.message.id;
   return true;
+}
+
+/** Whether a tool input that `event` brings whole, or whose block it closes, nests over `limit`. */
+function hasDeepInput(event: ClaudeEvent, draft: Draft | undefined, limit: number): boolean {
+  const isDeep = (block: ContentBlock): boolean => nestsOver(block.input, limit);
+  const closesDeep = (open?: { json: string }): boolean => textNestsOver(open?.json ?? '', limit);
+  if (event.type === 'message_start') return event.message.content?.some(isDeep);
+  if (event.type === 'message_stop') return Object.values(draft!.open).some(closesDeep);
+  if (event.type === 'content_block_start' && isDeep(event.content_block)) return true;
+  return (
+    (event.type === 'content_block_start' || event.type === 'content_block_stop') &&
+    closesDeep(draft?.open[event.index])
+  );
 }

@@ -21,9 +21,8 @@ import {
 } from 'rxjs';
 import { branch } from '../flow/branch.js';
 import { inOrder } from '../flow/in-order.js';
-import { stage } from '../flow/stage.js';
 import { unfold } from '../flow/unfold.js';
-import type { ClaudeEvent } from '../protocol/events.js';
+import { endsRun, type ClaudeEvent } from '../protocol/events.js';
 import type { Transport } from '../transport/options.js';
 import {
   done,
@@ -68,12 +67,19 @@ export function asking(
       takeWhile(({ event }) => event.type !== 'retry' && event.type !== 'error', true),
     );
 
-  return (from) =>
+  const firstAttempt = (from: Position): Observable<Step> =>
     requestFor(from).pipe(
       switchMap((ready) => send(from, { ...ready, number: from.attempt?.number ?? 1 })),
-      resendAfterRetry(send),
       orFail(from),
     );
+
+  const nextAttempt = (last: Position): Observable<Step> | undefined => {
+    if (last.event?.type !== 'retry') return undefined;
+    const { request, tools, number } = last.attempt!;
+    return timer(last.event.delayMs).pipe(switchMap(() => send(last, { request, tools, number: number + 1 })));
+  };
+
+  return (from) => unfold(from, firstAttempt, nextAttempt);
 }
 
 /** One run from `start`, step by step. Its last step is a `done` or an `error`. A value from `stop` ends it early. */
@@ -85,15 +91,19 @@ export function loop(start: Position, plan: Plan, stop: ObservableInput<unknown>
   const takeTurn = (turnStart: Position): Observable<Step> =>
     plan.ask(turnStart).pipe(branch(({ event }) => event.type === 'turn_end', switchMap(runTools)));
 
-  const halt = (last: Position): Observable<Step> => of(record(last, done(last, 'stopped')));
+  const open = (): Observable<Step> =>
+    plan.open(start).pipe(scan<ClaudeEvent, Step, Position>(record, start), orFail(start));
 
-  // `unfold` plays `first`, and then `next` again and again, each time from the latest step.
-  return unfold<Position, Step>(start, {
-    first: () => plan.open(start).pipe(scan<ClaudeEvent, Step, Position>(record, start), orFail(start)),
-    next: (last) => (last.event?.type === 'turn_start' ? takeTurn(last) : of(record(last, plan.follow(last)))),
-    interruption$: from(stop).pipe(map(() => halt)),
-    isLast: ({ event }) => event?.type === 'done' || event?.type === 'error',
-  });
+  const next = (last: Position): Observable<Step> | undefined => {
+    if (endsRun(last.event)) return undefined;
+    return last.event?.type === 'turn_start' ? takeTurn(last) : of(record(last, plan.follow(last)));
+  };
+
+  const halt = (last: Position): Observable<Step> | undefined =>
+    endsRun(last.event) ? undefined : of(record(last, done(last, 'stopped')));
+
+  // `unfold` plays `open`, and then `next` again and again, each time from the latest step.
+  return unfold(start, open, next, from(stop).pipe(map(() => halt)));
 }
 
 /** The events of a run, whose `error` step is thrown. */
@@ -105,32 +115,6 @@ export function toEvents(): OperatorFunction<Step, ClaudeEvent> {
       return event;
     }),
   );
-}
-
-/**
- * When an attempt ends with a `retry` step, waits and goes on with the next attempt. Every attempt feeds the same
- * observer: nested Observables would overflow the stack after some thousand retries.
- */
-function resendAfterRetry(
-  send: (from: Position, attempt: Attempt) => Observable<Step>,
-): MonoTypeOperatorFunction<Step> {
-  return stage((output) => {
-    let latest: Step | undefined;
-    const next = (step: Step): void => {
-      latest = step;
-      output.next(step);
-    };
-    const complete = (): void => {
-      const last = latest;
-      if (last?.event.type !== 'retry') return output.complete();
-      const { request, tools, number } = last.attempt!;
-      const again$ = timer(last.event.delayMs).pipe(
-        switchMap(() => send(last, { request, tools, number: number + 1 })),
-      );
-      output.add(again$.subscribe({ next, complete, error: (thrown) => output.error(thrown) }));
-    };
-    return { next, complete };
-  });
 }
 
 /** Turns an exception, such as one of `prepare`, into the `error` step that ends the run at `position`. */

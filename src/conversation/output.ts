@@ -4,7 +4,7 @@ import { ClaudeError, messageOf } from '../protocol/errors.js';
 import { blockText, messageText, type ClaudeEvent } from '../protocol/events.js';
 import { tryParse } from '../protocol/json.js';
 import type { Message } from '../protocol/messages.js';
-import { losesDigits, mayHaveLostDigits } from '../state/exact.js';
+import { losesDigits, mayHaveLostDigits } from '../protocol/json-text.js';
 import { toStrictSchema } from '../tools/adapt-schema.js';
 import { whyUncheckable } from '../tools/inspect-schema.js';
 import { validate } from '../tools/json-schema.js';

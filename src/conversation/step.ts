@@ -1,5 +1,6 @@
 import { amend, ClaudeError, toClaudeError } from '../protocol/errors.js';
 import { textOf, type ClaudeEvent } from '../protocol/events.js';
+import { fieldsOf, isObject } from '../protocol/json.js';
 import type { MessageRequest } from '../protocol/messages.js';
 import type { Draft } from '../state/draft.js';
 import { inPlace } from '../state/put.js';
@@ -7,8 +8,8 @@ import { advance } from '../state/reduce.js';
 import type { State } from '../state/state.js';
 import { billed } from '../state/usage.js';
 import type { RunTool } from '../tools/tool.js';
+import { httpError } from '../transport/http-error.js';
 import { checkEvent, checkWhole } from './check-event.js';
-import { adopt } from './foreign-error.js';
 import { retryOrError, type RetryOptions } from './retries.js';
 import { turnEnd } from './turn-end.js';
 import { ENDED, FAILED, type Arrival } from './until-whole.js';
@@ -93,4 +94,13 @@ function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
   if (event.type === 'response') return { ...attempt, requestId: event.requestId };
   if (attempt.shown) return attempt;
   return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
+}
+
+/** What a custom transport threw. If it has an HTTP `status`, as the errors of SDKs do, it counts as that response. */
+function adopt(thrown: unknown): unknown {
+  const { status, headers, error, message } = fieldsOf(thrown);
+  if (thrown instanceof ClaudeError || typeof status !== 'number' || !(status >= 400 && status < 600)) return thrown;
+  const pairs = Symbol.iterator in Object(headers) ? [...(headers as Headers)] : Object.entries(headers ?? {});
+  const head = { status, headers: Object.fromEntries(pairs.map(([name, value]) => [name.toLowerCase(), `${value}`])) };
+  return httpError(head, JSON.stringify({ message, ...(isObject(error) ? error : { error }) }));
 }

@@ -2,7 +2,7 @@ import type { EventOf } from '../protocol/events.js';
 import { entry, isObject, pick, tryParse } from '../protocol/json.js';
 import type { MessageRequest, ToolUseBlock } from '../protocol/messages.js';
 import type { Draft } from '../state/draft.js';
-import { losesDigits, mayHaveLostDigits } from '../state/exact.js';
+import { losesDigits, mayHaveLostDigits } from '../protocol/json-text.js';
 import { clientCalls } from '../state/history.js';
 
 /** The event for a whole reply. It names the inputs that no tool may run on, and its message has `{}` for each. */

@@ -1,33 +1,28 @@
-import { BehaviorSubject, defer, filter, merge, switchMap, takeWhile, tap, type Observable } from 'rxjs';
+import { BehaviorSubject, defer, map, merge, NEVER, switchMap, takeWhile, tap, type Observable } from 'rxjs';
 import { inOrder } from './in-order.js';
 
-/** One stretch of a loop, which starts from the latest value of the stretch before. */
-export type Round<Seed, T> = (latest: Seed | T) => Observable<T>;
+/** One iteration of a loop. It starts from the latest value, and ends the loop by giving no Observable. */
+export type Iteration<Seed, T> = (latest: Seed | T) => Observable<T> | undefined;
 
-/** What a loop does. */
-export interface Rounds<Seed, T> {
-  readonly first: Round<Seed, T>;
-  /** Follows each round that completes. */
-  readonly next: Round<Seed, T>;
-  /** Each of these takes the place of the round under way. */
-  readonly interruption$: Observable<Round<Seed, T>>;
-  readonly isLast: (value: Seed | T) => boolean;
-}
-
-/** A loop of Observables. Unlike `expand`, it subscribes once a round, and no number of rounds deepens the stack. */
-export function unfold<Seed, T>(seed: Seed, { first, next, interruption$, isLast }: Rounds<Seed, T>): Observable<T> {
+/**
+ * A loop of Observables: `first`, and then `next` each time that an iteration completes. Each value of
+ * `interruption$` takes the place of the iteration under way. Unlike `expand`, it subscribes once for each iteration,
+ * and no number of iterations deepens the stack.
+ */
+export function unfold<Seed, T>(
+  seed: Seed,
+  first: Iteration<Seed, T>,
+  next: Iteration<Seed, T>,
+  interruption$: Observable<Iteration<Seed, T>> = NEVER,
+): Observable<T> {
   return defer(() => {
     let latest: Seed | T = seed;
-    const goesOn = (value: T): boolean => {
-      latest = value;
-      return !isLast(value);
-    };
     const due$ = new BehaviorSubject(first);
-    const play = (round: Round<Seed, T>): Observable<T> => round(latest).pipe(tap({ complete: () => due$.next(next) }));
+    const follow = tap<T>({ next: (value) => (latest = value), complete: () => due$.next(next) });
     return merge(interruption$, due$.pipe(inOrder())).pipe(
-      filter(() => !isLast(latest)),
-      switchMap(play),
-      takeWhile(goesOn, true),
+      map((iteration) => iteration(latest)),
+      takeWhile(Boolean),
+      switchMap(follow),
     );
   });
 }

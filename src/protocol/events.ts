@@ -101,6 +101,11 @@ export function isLoopType(type: string): boolean {
   return LOOP_TYPES.includes(type);
 }
 
+/** Whether `event` is the last one of a run. */
+export function endsRun(event: ClaudeEvent | undefined): event is EventOf<'done' | 'error'> {
+  return event?.type === 'done' || event?.type === 'error';
+}
+
 /** The answer text that an event adds. Gateways also put text in start events, so deltas alone would lose it. */
 export function textOf(event: ClaudeEvent): string {
   switch (event.type) {

@@ -46,6 +46,12 @@ const messageFields = { stop_reason: text, usage: object, container: nullable({ 
 /** Whether a value is a history that can be read without further checks. */
 export const isHistory = listOf(turn);
 
+/** Whether a value from a file or a database is a turn. Only a system turn may have no content. */
+export function isTurn(value: unknown): boolean {
+  const { role, content } = fieldsOf(value);
+  return (role === 'system' || (content != null && (role === 'user' || role === 'assistant'))) && fits(turn, value);
+}
+
 /** Whether the fields of an event that this library reads have their types. */
 export const hasShape = byType({
   message_start: { message: { ...messageFields, content: nullable(listOf(block)) } },

@@ -1,8 +1,8 @@
 import { ClaudeError } from '../protocol/errors.js';
 import { blockText } from '../protocol/events.js';
-import { entry, fieldsOf, isObject, isString } from '../protocol/json.js';
+import { entry, isObject, isString } from '../protocol/json.js';
 import { listOf, misfit, nullable, optional, tableOf, type Fields } from '../protocol/shape.js';
-import { isBlock } from '../protocol/well-formed.js';
+import { isBlock, isTurn } from '../protocol/well-formed.js';
 import { blocksOf, clientCalls, withoutWaitingCalls, type History } from './history.js';
 import { reopen } from './run-end.js';
 import type { State } from './state.js';
@@ -10,9 +10,8 @@ import { billed } from './usage.js';
 
 const STATUSES: unknown[] = ['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled'];
 
-const blocks = listOf(isBlock);
 const turns = listOf(isTurn);
-const message = optional({ content: blocks });
+const message = optional({ content: listOf(isBlock) });
 
 /** Version 1 of stored state, which has no `version` field. */
 const FORMAT: Fields = {
@@ -48,12 +47,6 @@ export function restore(stored: unknown): State {
     usage: billed(stored as State),
     ...(!state.unfinished && inferUnfinished(stored as State)),
   };
-}
-
-function isTurn(value: unknown): boolean {
-  const { role, content } = fieldsOf(value);
-  if (role === 'system' && content === undefined) return true;
-  return (role === 'user' || role === 'assistant' || role === 'system') && (isString(content) || blocks(content));
 }
 
 /** Each call of the last turn needs an entry of its own, with a result exactly if it has ended. */

@@ -10,8 +10,8 @@ export interface Copy {
   /** The index of the first turn of this run's prompt. */
   readonly promptStart: number;
   readonly dropsContainer?: true;
-  /** Each change in words, and the path of its block. */
-  readonly changes: readonly (readonly [words: string, path?: string])[];
+  /** Each change in words. */
+  readonly changes: readonly string[];
 }
 
 /**
@@ -41,6 +41,8 @@ export interface Part {
 /** What is done to a block, such as "left out", and the block that takes its place, if any does. */
 export type Edit = readonly [verb: string, replacement?: ContentBlock | undefined];
 
+/** The most common verb of an `Edit`. */
+export const LEFT_OUT = 'left out';
 /** What the model reads in place of what it does not get. */
 export const GAP = '[Left out, because the API refused the request with it.]';
 /** `GAP` as a block. */
@@ -74,31 +76,30 @@ export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undef
   const toolNames = new Map<unknown, unknown>();
 
   const rewriteTurn = (turn: Turn<ContentBlock>, at: number): Turn<ContentBlock> => {
-    const rewriteBlock = (block: ContentBlock, path: string, outer = block): ContentBlock | [] => {
+    const rewriteBlock = (block: ContentBlock, outer = block): ContentBlock | [] => {
       const isPrompt = turn.role === 'user' && outer.type !== 'tool_result';
       const isPrefill = at > lastUserTurn && block.type === 'text';
       if (isPrefill || (isPrompt && at === newestPrompt)) return block;
       if (block.id) toolNames.set(block.id, block.name);
-      // A signature covers everything before it, so any earlier change makes it invalid.
-      if (changes.length > copy.changes.length && isSignedThinking(block)) {
-        changes.push(['left out later thinking', path]);
-        return [];
-      }
       const source = blocksOf(turn).length > 0 ? block : turn;
       const isAsked = isPrompt && at >= promptStart;
-      const edit = editOf({ block, source, outer, at, isPrompt, isNew: at > lastReply, isAsked });
+      // A signature covers everything before it, so any earlier change makes it invalid.
+      const isVoid = changes.length > copy.changes.length && isSignedThinking(block);
+      const edit: Edit | false | undefined = isVoid
+        ? [LEFT_OUT]
+        : editOf({ block, source, outer, at, isPrompt, isNew: at > lastReply, isAsked });
       if (edit) {
-        changes.push([`${edit[0]} ${nameOf(block, toolNames.get(outer.tool_use_id))} in turn ${at + 1}`, path]);
+        changes.push(`${edit[0]} ${nameOf(block, toolNames.get(outer.tool_use_id))} in turn ${at + 1}`);
         return edit[1] ?? [];
       }
       if (block.type !== 'tool_result') return block;
       const before = changes.length;
-      const content = blocksOf(block).flatMap((inner, index) => rewriteBlock(inner, `${path}.${index}`, block));
+      const content = blocksOf(block).flatMap((inner) => rewriteBlock(inner, block));
       return changes.length > before ? { ...block, content } : block;
     };
 
     const before = changes.length;
-    const content = contentOf(turn).flatMap((block, index) => rewriteBlock(block, `${at}.${index}`));
+    const content = contentOf(turn).flatMap((block) => rewriteBlock(block));
     if (changes.length === before) return turn;
     if (hasSubstance(content)) return { ...turn, content };
     // A reply needs a user turn before it.

@@ -24,7 +24,6 @@ export interface MendingContext {
 }
 
 const MOST_COPIES = 12;
-const MOST_CHANGES_LISTED = 10;
 
 /**
  * An `Ask` that sends mended copies of a history that the API rejects. A copy that is accepted becomes the history,
@@ -92,13 +91,10 @@ function promptStartOf(history: History, isOneTurn: boolean): number {
 }
 
 function mendEvent(copy: Copy, error: ErrorJson | undefined): EventOf<'mend'> {
-  const changes = [...new Set(copy.changes.map(([words]) => words))];
-  const unlisted = changes.splice(MOST_CHANGES_LISTED).length;
-  if (unlisted > 0) changes.push(`and ${unlisted} more`);
   const cause = error ? quote(error.message, 200) : 'stop reason refusal';
   return {
     type: 'mend',
-    description: `Mended a history that the API refused (${cause}): ${changes.join(', ')}`,
+    description: `Mended a history that the API refused (${cause}): ${copy.changes.join(', ')}`,
     messages: historyOf(copy),
     ...(error && { error }),
     ...(copy.dropsContainer && { dropsContainer: true }),

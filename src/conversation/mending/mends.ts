@@ -2,7 +2,7 @@ import { blockText } from '../../protocol/events.js';
 import { fieldsOf, isString } from '../../protocol/json.js';
 import type { ContentBlock } from '../../protocol/messages.js';
 import { blocksOf } from '../../state/history.js';
-import { GAP, GAP_BLOCK, partsOf, rewrite, type Copy, type Edit, type Part } from './copy.js';
+import { GAP, GAP_BLOCK, LEFT_OUT, partsOf, rewrite, type Copy, type Edit, type Part } from './copy.js';
 
 /** One kind of change to a history. With nothing to change, it adds nothing to the copy's `changes`. */
 export type Mend = (copy: Copy) => Copy;
@@ -10,7 +10,6 @@ export type Mend = (copy: Copy) => Copy;
 /** Says whether a mend applies to a block. */
 export type Picks = (part: Part) => boolean;
 
-const LEFT_OUT = 'left out';
 /** A model that took a lost result for a call that never ran would make the call again. */
 const RESULT_GAP = `${GAP} The call itself ran.`;
 const KEPT_CHARACTERS = 2000;
@@ -21,7 +20,7 @@ const BASE64_STARTS = { jpeg: '/9j/', png: 'iVBOR', gif: 'R0lGOD', webp: 'UklGR'
 export const dropContainer: Mend = (copy) => ({
   ...copy,
   dropsContainer: true,
-  changes: [...copy.changes, ['gave up the container']],
+  changes: [...copy.changes, 'gave up the container'],
 });
 
 /** Corrects what can be corrected with no loss: the ids and names of calls, the types of images, and empty text. */

@@ -23,17 +23,7 @@ const MOST_NAMED_ROUNDS = 6;
 
 /** The history itself, and then the copies to send in its place. After a refusal, the history itself is skipped. */
 export function* search(original: Copy, followsRefusal: boolean): Search {
-  const offered = new Set<string>();
-
-  /** The copies that differ from `base` and from each other. Each starts from `base`, so their losses never add up. */
-  const copiesOf = (base: Copy, mends: readonly Mend[]): Copy[] =>
-    mends.flatMap((mend) => {
-      const copy = mend(base);
-      const key = copy.changes.join();
-      if (copy.changes.length === base.changes.length || offered.has(key)) return [];
-      offered.add(key);
-      return copy;
-    });
+  const sentBefore = new Set<string>();
 
   /** The copies for what the error says, and then the guesses. `round` counts the copies that `base` is built on. */
   function* searchFrom(base: Copy, { attempt, error }: Rejection, round: number, mayGuess: boolean): Search {
@@ -60,6 +50,9 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
     /** A different error suggests that a copy has overcome this one, so the search then goes on from that copy. */
     function* tryEach(copies: readonly Copy[], mayGuessAfter: boolean): Search {
       for (const copy of copies) {
+        const key = copy.changes.join();
+        if (copy !== base && sentBefore.has(key)) continue;
+        sentBefore.add(key);
         const rejection = yield copy;
         if (wordsOf(rejection.error) !== wordsOf(error)) yield* searchFrom(copy, rejection, round + 1, mayGuessAfter);
       }
@@ -68,9 +61,14 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
 
   // The API would refuse the history itself again, and bill for it. It is sent only if there is no copy to offer.
   if (followsRefusal) yield* searchFrom(original, REFUSAL, 0, true);
-  if (offered.size > 0) return;
+  if (sentBefore.size > 0) return;
   const rejection = yield original;
   yield* searchFrom(original, rejection, 0, true);
+}
+
+/** The copies that differ from `base`. Each starts from `base`, so their losses never add up. */
+function copiesOf(base: Copy, mends: readonly Mend[]): Copy[] {
+  return mends.map((mend) => mend(base)).filter(({ changes }) => changes.length > base.changes.length);
 }
 
 const wordsOf = (error: ErrorJson | undefined): string => [error?.message, error?.paths].join();

@@ -1,12 +1,29 @@
+// What must be read from JSON before it is parsed, because parsing would lose it or cost too much.
+
 /** Only a number with 16 digits, or with an exponent of three, can differ from the double that stands for it. */
 const MAY_ROUND = /[\d.]{16}|\de[+-]?\d{3}/i;
-const STRING_OR_NUMBER = /"[^"]*"|\d[\d.e+-]*/gi;
+
+/** The strings, numbers and brackets of `json`, which may be cut off. */
+function tokensOf(json: string): Iterable<RegExpMatchArray> {
+  return json.replace(/\\./g, '').matchAll(/"[^"]*"?|\d[\d.e+-]*|[[\]{}]/gi);
+}
+
+/** Whether `json` has more than `limit` levels. Parsing very deep JSON takes far more memory than its size. */
+export function textNestsOver(json: string, limit: number): boolean {
+  let depth = 0;
+  for (const [token] of tokensOf(json)) {
+    if ('{['.includes(token)) depth++;
+    if ('}]'.includes(token)) depth--;
+    if (depth > limit) return true;
+  }
+  return false;
+}
 
 /** Whether parsing `json` changes the digits of a number in it. */
 export function losesDigits(json: string): boolean {
   if (!MAY_ROUND.test(json)) return false;
-  for (const [token] of json.replace(/\\./g, '').matchAll(STRING_OR_NUMBER)) {
-    if (!token.startsWith('"') && digitsOf(token) !== digitsOf(`${Number(token)}`)) return true;
+  for (const [token] of tokensOf(json)) {
+    if (/^\d/.test(token) && digitsOf(token) !== digitsOf(`${Number(token)}`)) return true;
   }
   return false;
 }
