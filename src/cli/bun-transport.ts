@@ -41,7 +41,7 @@ export function createTransport(options: TransportOptions): Transport {
 function lazyUndici(options: TransportOptions): Send {
   let loading: Promise<Send> | undefined;
   return (url, request) => {
-    loading ??= import('../transport/undici.js').then((undici) => undici.sendOverUndici(options));
+    loading ??= import('../transport/undici.js').then((undici) => undici.sendFromNode(options));
     return from(loading).pipe(switchMap((send) => send(url, request)));
   };
 }
@@ -67,7 +67,8 @@ function sendOverBun(fallback: Send): Send {
         if (isConnected) subscriber.error(error);
         else fallback(url, request).subscribe(subscriber);
       };
-      const bytes = Buffer.from(request.body ?? '');
+      // `transportOver` sends JSON text alone.
+      const bytes = Buffer.from(request.body as string);
       const headers = { 'accept-encoding': 'identity', 'content-length': `${bytes.length}`, ...request.headers };
       // Bun reads a stream only once it has connected, and only as fast as the socket takes the bytes.
       const body = inPieces(bytes, () => advance(SIGN_OF_LIFE));
