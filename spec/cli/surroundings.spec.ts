@@ -50,6 +50,17 @@ describe.each(['http', 'https'])('over %s', (scheme) => {
   });
 });
 
+it('reaches an MCP server directly, and does not print its token', async () => {
+  const [mcp, proxy] = [await serve([]), await serve([])];
+  mcp.server.removeAllListeners('request').on('request', (_, response) => response.writeHead(500).end());
+  const remote = { url: mcp.url, headers: { 'x-token': 'planted-token' } };
+  const cwd = folder({ 'mcp.json': JSON.stringify({ mcpServers: { remote } }) });
+  const env = { HTTP_PROXY: proxy.url, all_proxy: proxy.url, BUN_CONFIG_VERBOSE_FETCH: 'curl' };
+  const { stdout, stderr } = await cli(mcp.url, ['--mcp', 'mcp.json', 'Hi'], { cwd, env });
+  expect([mcp.connections > 0, proxy.connections]).toEqual([true, 0]);
+  expect(stdout + stderr).not.toContain('planted-token');
+});
+
 it("lets a module of tools import packages and any of Node's modules", async () => {
   const cwd = folder({
     'node_modules/double/package.json': '{ "name": "double", "exports": "./lib.js" }',

@@ -97,9 +97,14 @@ export class Connection {
   }
 }
 
+/** In the executable, `fetch` would obey HTTP_PROXY and its kin, and print the headers under BUN_CONFIG_VERBOSE_FETCH. */
+function fetchDirectly(url: string | URL, init?: RequestInit): Promise<Response> {
+  return fetch(url, { ...init, proxy: false, verbose: false } as RequestInit);
+}
+
 function toTransport(server: Server): Transport {
   if ('url' in server) {
-    const options = { requestInit: { headers: server.headers } };
+    const options = { requestInit: { headers: server.headers }, fetch: fetchDirectly };
     return new (server.sse ? SSEClientTransport : StreamableHTTPClientTransport)(server.url, options);
   }
   // Windows has no process groups.
