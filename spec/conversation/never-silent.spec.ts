@@ -1,9 +1,8 @@
-import { firstValueFrom, Observable, of, Subscriber, take, timer } from 'rxjs';
-import { converse, createTransport, text } from '../../src/node.js';
+import { Observable, of, Subject, take, timer } from 'rxjs';
+import { converse, text } from '../../src/index.js';
 import { apiError, reply, scriptedTransport, toolCall } from '../../src/testing/index.js';
 import { collect, request } from '../support/marbles.js';
 import { play, resultsIn, viaChat, viaConverse } from '../support/runs.js';
-import { serve } from '../support/server.js';
 
 const times = (length, make) => Array.from({ length }, (_, at) => make(at));
 
@@ -58,21 +57,14 @@ it.each([
   expect(transport.requests).toEqual([]);
 });
 
-it('passes a text delta through at most 22 subscribers, from the socket to the reader', async () => {
-  const transport = createTransport({ apiKey: 'dummy', baseUrl: (await serve([reply('Hi')])).url });
-  const { next } = Subscriber.prototype;
-  let depth = 0;
-  const spy = jest.spyOn(Subscriber.prototype, 'next').mockImplementation(function (value) {
-    depth++;
-    next.call(this, value);
-    depth--;
-  });
-  const depth$ = new Observable((reader) =>
-    text()(converse(transport, request)).subscribe({ next: () => reader.next(depth), error: (e) => reader.error(e) }),
-  );
-  const passed = await firstValueFrom(depth$).finally(() => spy.mockRestore());
-  expect(passed).toBeGreaterThan(1);
-  expect(passed).toBeLessThanOrEqual(22);
+it('hands on a text delta in the tick in which it arrives', () => {
+  const body$ = new Subject();
+  const pieces = [];
+  converse(() => body$, request)
+    .pipe(text())
+    .subscribe((piece) => pieces.push(piece));
+  for (const event of reply(['One', 'Two']).slice(0, 3)) body$.next(event);
+  expect(pieces).toEqual(['One']);
 });
 
 it('goes on when a transport throws in its teardown', () => {
