@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { version } from '../../package.json';
 import { reply, toolCall } from '../../src/testing/index.js';
-import { cli, folder, KEY, launch } from '../support/cli.js';
+import { cli, folder, KEY, launch, oneLine } from '../support/cli.js';
 import { serve, until } from '../support/server.js';
 
 async function sent(args, options?, turns = [reply('Hi')]) {
@@ -159,10 +159,27 @@ describe('--tools', () => {
 
   it.each([
     ['never answers', '() => {}', 'A tool never answered, and nothing is left to wait for.'],
-    ['throws in a timer', '() => setTimeout(() => { throw new Error(process.env.ANTHROPIC_API_KEY); })', '[redacted]'],
+    [
+      'throws in a timer',
+      '() => setTimeout(() => { throw new Error(process.env.ANTHROPIC_API_KEY); })',
+      '\\[redacted] \\(/.*my tools.mjs:1\\)',
+    ],
+    [
+      'leaves a rejection unhandled',
+      '() => { setInterval(() => {}, 99);\nPromise.reject(new Error("Lost")); }',
+      'Lost \\(/.*my tools.mjs:2\\)',
+    ],
   ])('fails in one line when a tool %s', async (_, executor, line) => {
     const options = withTools(`export default [{ name: 't', run: () => new Promise(${executor}) }];`);
     const result = await cli((await serve([reply(toolCall('t'))])).url, args, options);
-    expect(result).toEqual({ code: 1, stdout: '', stderr: `claude-rx: ${line}\n` });
+    expect(result).toEqual({ code: 1, stdout: '', stderr: expect.stringMatching(`^claude-rx: ${line}\n$`) });
+  });
+
+  it.each([
+    ['a syntax error', 'const a = 1;\nexport default [{ name: ;\n}}', 'Unexpected'],
+    ['an error as it loads', 'const a = 1;\nmissing();', 'missing'],
+  ])('names the file, the line and the cause of %s', async (_, source, cause) => {
+    const result = await cli((await serve([])).url, args, withTools(source));
+    expect(result).toEqual({ code: 2, stdout: '', stderr: oneLine(`${cause}.*my tools.mjs:2\\)`) });
   });
 });

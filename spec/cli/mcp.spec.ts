@@ -133,7 +133,7 @@ describeOnTerminal('in a chat', () => {
     for (const [keys, seen] of [
       ['a\r', 'Half'],
       ['\x03', '> '],
-      ['b\r', 'Run whoami {}? [y/N] '],
+      ['b\r', 'Run whoami {}? [y/a/N] '],
     ]) {
       type(keys);
       await sees(seen);

@@ -25,7 +25,7 @@ describeOnTerminal('on a terminal', () => {
     const screen = terminal(server.url, line);
     if (keys) await screen.sees('> ').then(() => screen.type(keys));
     for (const answer of ['y\r', '\r']) {
-      await screen.sees('Run local_time {"timezone":"UTC"}? [y/N] ');
+      await screen.sees('Run local_time? [y/a/N] ');
       screen.type(answer);
     }
     await screen.sees('Done');
@@ -45,7 +45,7 @@ describeOnTerminal('on a terminal', () => {
     screen.type(early);
     await screen.sees('y');
     held[0].writeHead(200, SSE).end(sse(reply(askTime('a'))));
-    await screen.sees('[y/N] ');
+    await screen.sees('[y/a/N] ');
     screen.type('\r');
     await screen.sees('Done');
     expect(server.requests[1].body.messages[2].content[0].content).toContain('denied');
@@ -53,7 +53,7 @@ describeOnTerminal('on a terminal', () => {
 
   it('exits with 130 at Ctrl-C during a question', async () => {
     const screen = terminal((await serve([reply(askTime('a'))])).url, 'claude-rx --approve Hi');
-    await screen.sees('[y/N] ');
+    await screen.sees('[y/a/N] ');
     screen.type('\x03');
     expect((await screen.ended).code).toBe(130);
   });
@@ -66,7 +66,7 @@ describeOnTerminal('on a terminal', () => {
       ['> ', 'discarded\x03one\r'],
       ['Half', '\x03'],
       ['> ', 'two\r'],
-      ['[y/N] ', 'y\x03'],
+      ['[y/a/N] ', 'y\x03'],
       ['> ', 'three\r'],
       ['Forbidden', 'four\r'],
       ['Fine', '\x04'],

@@ -2,8 +2,17 @@ import { openSync } from 'node:fs';
 import type { Interface } from 'node:readline';
 import type { ReadStream, WriteStream } from 'node:tty';
 import { firstValueFrom, timer } from 'rxjs';
-import type { ChatOptions, ToolCall } from '../node.js';
-import { endLine, harmless, note } from './screen.js';
+import type { ChatOptions } from '../node.js';
+import { describeCall } from './call-text.js';
+import { aside, endLine, harmless, note } from './screen.js';
+
+type Verdict = boolean | { readonly deny: string };
+
+/** Asks one line in a chat. Resolves to the answer, or to nothing if the user gave none. */
+export type AskLine = (query: string, signal: AbortSignal) => Promise<string | undefined>;
+
+/** Shows `details`, and resolves to the line that answers `query`, or to nothing if there is no terminal. */
+type AskUser = (details: string, query: string, signal: AbortSignal) => Promise<string | undefined>;
 
 interface Device {
   readonly input: ReadStream;
@@ -13,29 +22,76 @@ interface Device {
 /** Long enough for the terminal to hand over what it holds. */
 const TYPE_AHEAD_MS = 50;
 
+const HOW_TO_ANSWER = 'y allows this call, a allows every call of this tool. Other words deny it, and go to the model.';
+
 /**
- * Asks about each call in turn, through the chat's `reader` or else the terminal itself. With neither, denies.
- * What was typed before a question is no answer to it.
+ * Asks about each call in turn, `inChat` or else on the terminal itself. With neither, denies.
+ * A tool for which `isAllowed` holds, or which the user has answered with "always", runs without a question.
  */
-export function askOnTerminal(reader?: Interface): ChatOptions['approve'] {
-  // Opened once: under Bun, a terminal that was closed still takes the next line.
-  let device: Device | undefined;
-  const ask = async ({ name, input }: ToolCall, signal: AbortSignal): Promise<boolean> => {
+export function askOnTerminal(isAllowed: (tool: string) => boolean, inChat?: AskLine): ChatOptions['approve'] {
+  const askUser = inChat ? askInChat(inChat) : askOnDevice();
+  const alwaysAllowed = new Set<string>();
+  const needsNoQuestion = (tool: string): boolean => isAllowed(tool) || alwaysAllowed.has(tool);
+  let hint = `${HOW_TO_ANSWER}\n`;
+
+  const decide = async (tool: string, input: unknown, signal: AbortSignal): Promise<Verdict> => {
     if (signal.aborted) return false;
-    if (!reader) device ??= openTerminal();
-    const terminal = reader ?? (device && (await readAfresh(device)));
-    if (!terminal) {
-      note(`claude-rx: Denied ${name}: there is no terminal to ask on.`);
+    // The user may have answered "always" while this call waited for its turn.
+    if (needsNoQuestion(tool)) return true;
+    const details = `${describeCall(tool, input)}${hint}`;
+    hint = '';
+    const answer = (await askUser(details, harmless(`Run ${tool}? [y/a/N] `), signal))?.trim();
+    if (answer === undefined) {
+      note(`claude-rx: Denied ${tool}: there is no terminal to ask on. To let it run, give --allow ${tool}.`);
       return false;
     }
-    const typed = reader ? takeLine(reader) : '';
-    const answer = await question(terminal, harmless(`Run ${name} ${JSON.stringify(input)}? [y/N] `), signal);
-    if (!reader) terminal.close();
-    if (typed) terminal.write(typed);
-    return /^y(es)?$/i.test(answer.trim());
+    if (/^a(lways)?$/i.test(answer)) alwaysAllowed.add(tool);
+    return alwaysAllowed.has(tool) || /^y(es)?$/i.test(answer) || toDenial(answer);
   };
-  let last = Promise.resolve(false);
-  return (call, { signal }) => (last = last.then(() => ask(call, signal)).catch(() => false));
+
+  let queue: Promise<Verdict> = Promise.resolve(false);
+  return ({ name }, { input, signal }) => {
+    if (needsNoQuestion(name)) return true;
+    queue = queue.then(() => decide(name, input, signal)).catch(() => false);
+    return queue;
+  };
+}
+
+/** "No, use Paris" gives the reason "use Paris". "No tests yet" keeps its first word, which is part of its meaning. */
+function toDenial(answer: string): Verdict {
+  const reason = answer.replace(/^no?(\s*$|\s*[,.:;!]+\s*|\s+-+\s+)/i, '');
+  return reason ? { deny: reason } : false;
+}
+
+function askInChat(askLine: AskLine): AskUser {
+  return async (details, query, signal) => {
+    endLine();
+    aside(details);
+    return (await askLine(query, signal)) ?? '';
+  };
+}
+
+/** Asks through readline. What the user was typing is set aside, so that it cannot pass for the answer. */
+export function askThrough(reader: Interface): AskLine {
+  return async (query, signal) => {
+    const typed = takeLine(reader);
+    const answer = await question(reader, query, signal);
+    if (typed) reader.write(typed);
+    return answer;
+  };
+}
+
+function askOnDevice(): AskUser {
+  // Opened once: under Bun, a terminal that was closed still takes the next line.
+  let device: Device | undefined;
+  return async (details, query, signal) => {
+    device ??= openTerminal();
+    if (!device) return undefined;
+    const reader = await readAfresh(device);
+    const answer = await question(reader, `${details}${query}`, signal);
+    reader.close();
+    return answer;
+  };
 }
 
 /** Empties the line that is being typed, and returns what it held. */

@@ -19,7 +19,7 @@ import type { ChatOptions, ChatRequest, ClaudeEvent, Prompt, State, Transport } 
 import type { JsonSchema } from '../tools/schema.js';
 import { outcomeOf } from './failure.js';
 import type { Flags } from './flags.js';
-import type { Shelf } from './history/shelf.js';
+import type { Storage } from './history/storage.js';
 import { note } from './screen.js';
 import type { Verdict } from './views/final.js';
 import { chooseViews } from './views/render.js';
@@ -29,7 +29,7 @@ export interface Question {
   readonly request: ChatRequest;
   readonly options: ChatOptions;
   readonly prompt?: Prompt;
-  readonly shelf?: Shelf;
+  readonly storage?: Storage;
 }
 
 /** Makes one run, shows it and saves it. Fails only if it cannot be saved. */
@@ -40,12 +40,12 @@ export async function prepareAsking(transport: Transport, flags: Flags, schema?:
   const views = await chooseViews(flags);
   const verdict = await chooseVerdict(flags, schema);
 
-  return ({ request, options, prompt, shelf }) => {
+  return ({ request, options, prompt, storage }) => {
     const watch = (step$: Observable<Step>): Observable<{ code: number; state: State }> => {
       const event$ = step$.pipe(map(({ event }) => event));
       const effect$ = merge(...views.map((view) => view(event$)));
       const code$ = merge(outcome(event$), verdict?.(event$) ?? []).pipe(max());
-      const kept$ = shelf?.keep(step$, request) ?? step$;
+      const kept$ = storage?.keep(step$, request) ?? step$;
       const result$ = forkJoin([code$, kept$]).pipe(map(([code, { state }]) => ({ code, state })));
       return merge(effect$.pipe(ignoreElements()), result$);
     };

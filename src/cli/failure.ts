@@ -17,6 +17,15 @@ export function causeOf(thrown: unknown): string {
   return getSystemErrorMap().get(errno)?.[1] ?? message;
 }
 
+/** `causeOf`, with the file and the line if it was thrown in the user's own code, such as a module of `--tools`. */
+export function explainThrown(thrown: unknown): string {
+  const { stack } = Object(thrown) as { stack?: unknown };
+  const frames = String(stack).matchAll(/^ +at (?:.*? \(|async )?(?:file:\/\/)?((?:\/|\w:\\).*:\d+):\d+\)?$/gm);
+  const isOurs = (place: string): boolean => /(claude-rx[\w-]*(\.cjs)?:\d+$|\$bunfs)/.test(place);
+  const place = [...frames].map((frame) => frame[1]!).find((found) => !isOurs(found));
+  return place ? `${causeOf(thrown)} (${place.replaceAll('%20', ' ')})` : causeOf(thrown);
+}
+
 /** The exit code for the last event of a run, and what to tell the user unless the answer is complete. */
 export function outcomeOf(event: EventOf<'done' | 'error'>, explanation?: unknown): { code: number; line?: string } {
   if (event.type === 'error') {

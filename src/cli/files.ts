@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { causeOf, wrongUse } from './failure.js';
 
@@ -73,7 +74,18 @@ export function expandHome(path: string): string {
   return path.replace(/^~(?=[/\\]|$)/, () => process.getBuiltinModule('node:os').homedir());
 }
 
-/** The object that a JSON text spells, or an error that names its source. */
+/** The path of ~/.claude-rx, unless the user has no home folder. It is never relative to the working folder. */
+export function ownFolder(): string | undefined {
+  try {
+    const home = expandHome('~');
+    return isAbsolute(home) ? join(home, '.claude-rx') : undefined;
+  } catch {
+    // In a container, a user id may have neither an account nor HOME.
+    return undefined;
+  }
+}
+
+/** Parses a JSON object. Anything else is an error that names its source. */
 export function toObject(json: string, name: string): Record<string, unknown> {
   let value: unknown;
   try {

@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { ConverseOptions, Tool } from '../node.js';
 import { wrongUse } from './failure.js';
-import { readText } from './files.js';
+import { ownFolder, readText } from './files.js';
+import type { FlagsSource } from './options/flags-file.js';
 import { CONFLICTS, FLAGS, type Values } from './options/table.js';
 
 type Parsed = ReturnType<typeof parseArgs<{ options: typeof FLAGS; allowPositionals: true; tokens: true }>>;
@@ -10,20 +13,28 @@ type Parsed = ReturnType<typeof parseArgs<{ options: typeof FLAGS; allowPosition
 export type Flags = Values & {
   /** The other arguments, joined. */
   readonly words: string;
-  /** Starts the servers of `--mcp`, whose tools get names that are not `taken`. The second file provides it. */
+  /** Those of the values that come from default.flags. */
+  readonly defaults?: Values;
+  /** Starts the servers of `--mcp`, whose tools get names that are not `taken`. Set by claude-rx-extras.cjs. */
   readonly startServers?: (taken: readonly string[]) => Promise<Toolset>;
 };
 
 /** The options of a run that give it its tools. `prepare` holds a request back until their servers are there. */
 export type Toolset = Pick<ConverseOptions, 'prepare'> & { readonly tools: readonly Tool[] };
 
-/** Reads the arguments, and the files of `--flags` and `--system-file`. A mistake is an error that names it. */
+/** Reads the arguments, the flags files and `--system-file`. A mistake is an error that names it. */
 export async function readFlags(args: string[]): Promise<Flags> {
-  const { words, ...given } = await parse(args);
+  const { words, sources, given } = await parse(args);
   check(given);
+  // A broken flags file must not stand in the way of the help.
+  if (given.help || given.version || given.completion) return { ...given, words };
   // Node has already replaced the bytes that it could not decode.
   if (`${words}${given.system}`.includes('\ufffd')) throw wrongUse('An argument is not UTF-8 text.');
-  const values = given.flags ? await (await import('./options/flags-file.js')).withFlagFiles(given) : given;
+  const defaultsPath = findDefaults();
+  const hasFiles = defaultsPath !== undefined || sources.length > 0;
+  const values = hasFiles
+    ? await (await import('./options/flags-file.js')).withFlagsFiles(given, sources, defaultsPath)
+    : given;
   const path = values['system-file'];
   if (!path) return { ...values, words };
   const system = (await readText(path)).replaceAll('\r', '\n').trimEnd();
@@ -31,7 +42,13 @@ export async function readFlags(args: string[]): Promise<Flags> {
   return { ...values, system, words };
 }
 
-async function parse(args: string[]): Promise<Flags> {
+function findDefaults(): string | undefined {
+  const folder = ownFolder();
+  const path = folder && join(folder, 'default.flags');
+  return path && existsSync(path) ? path : undefined;
+}
+
+async function parse(args: string[]): Promise<{ given: Values; sources: FlagsSource[]; words: string }> {
   let parsed: Parsed;
   try {
     parsed = parseArgs({ args, options: FLAGS, allowPositionals: true, tokens: true });
@@ -43,9 +60,14 @@ async function parse(args: string[]): Promise<Flags> {
     (await import('./options/misuse.js')).refuseFlagInSentence(tokens);
   }
   if (values.each && positionals.length > 0) (await import('./options/glob.js')).refuseSecondInput(tokens);
-  if (!values.attach) return { ...values, words: positionals.join(' ') };
+  const sources = tokens.flatMap((token) =>
+    token.kind === 'option' && (token.name === 'flags' || token.name === 'role')
+      ? { kind: token.name, name: token.value }
+      : [],
+  );
+  if (!values.attach) return { given: values, sources, words: positionals.join(' ') };
   const { attach, words } = (await import('./options/glob.js')).gatherAttachments(tokens);
-  return { ...values, attach, words: words.join(' ') };
+  return { given: { ...values, attach }, sources, words: words.join(' ') };
 }
 
 function check(values: Values): void {

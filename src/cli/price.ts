@@ -1,6 +1,7 @@
 import type { Usage } from '../node.js';
 import { fieldsOf } from '../protocol/json.js';
 import { wrongUse } from './failure.js';
+import { note } from './screen.js';
 
 /** Dollars for a million tokens. */
 export interface Price {
@@ -37,6 +38,11 @@ export function costOf(usage: Usage, price: Price, { batch = false }: { readonly
 export function formatDollars(dollars: number): string {
   if (dollars > 0 && dollars < 0.0001) return 'under $0.0001';
   return `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
+}
+
+/** Tells the user what the input that `--count` counted would cost. */
+export function noteInputCost(count: number, price: Price): void {
+  note(`The input would cost ${formatDollars(costOf({ input_tokens: count }, price))}.`);
 }
 
 const tokens = (count: unknown): number => (typeof count === 'number' ? count : 0);

@@ -21,8 +21,13 @@ export async function toRequest(
   saved: Partial<ChatRequest> = {},
   known?: JsonSchema,
 ): Promise<ChatRequest> {
-  const { effort, model = saved.model ?? 'claude-opus-5-5', system = saved.system } = flags;
-  const fields = Object.fromEntries(flags.option?.map(toField) ?? []);
+  const { effort } = flags;
+  const { model = 'claude-opus-5-5', system } = chooseSettings(flags, saved);
+  const fields = bodyFields(flags);
+  if (fields.tools && flags['only-tools']) {
+    const { matchesAny } = await import('./tool-patterns.js');
+    fields.tools = fields.tools.filter(({ name = '' }) => matchesAny(flags['only-tools'], name));
+  }
   const schema = known ?? (await readSchema(flags));
   const format = schema && (await toFormat(schema));
   const output = { ...(effort && { effort }), ...(format && { format }) };
@@ -36,6 +41,18 @@ export async function toRequest(
     messages: saved.messages,
   };
   return withThinking(request, flags);
+}
+
+/** The fields of the request that `-o` sets. */
+export function bodyFields({ option = [] }: Flags): Record<string, unknown> & { tools?: { name?: string }[] } {
+  return Object.fromEntries(option.map(toField));
+}
+
+/** The command line and the roles win over a saved conversation, and a saved conversation wins over default.flags. */
+function chooseSettings({ model, system, defaults = {} }: Flags, saved: Partial<ChatRequest>): Partial<ChatRequest> {
+  if (saved.model === undefined) return { model, system };
+  const isSystemChosen = system !== undefined && !('system' in defaults || 'system-file' in defaults);
+  return { model: model && !defaults.model ? model : saved.model, system: isSystemChosen ? system : saved.system };
 }
 
 /** `request` with the form of `--thinking` that its model takes, unless `-o` has set that field. */

@@ -7,7 +7,7 @@ import type { Flags } from './flags.js';
 import { readPromptWith } from './prompt.js';
 import { readSchema, toOptions, toRequest, toTransportOptions } from './request.js';
 import { isTerminal, print } from './screen.js';
-import { chooseTools } from './tools.js';
+import { chooseApprover, chooseTools } from './tools.js';
 import { compileLightly } from './tuning.js';
 
 /** Does what the flags ask, and resolves to the exit code. What a plain run does not need is loaded on demand. */
@@ -16,12 +16,15 @@ export async function run(flags: Flags): Promise<number> {
   else if (flags.version) print(`${VERSION}\n`);
   else if (flags.completion) print((await import('./options/completion.js')).completion(flags.completion));
   else if (flags.models) await (await import('./queries/models.js')).listModels(flags);
+  else if (flags.list) (await import('./history/browse.js')).listConversations(flags);
+  else if (flags.show) await (await import('./history/browse.js')).showConversation(flags);
   else return converse(flags);
   return EXIT.complete;
 }
 
 async function converse(flags: Flags): Promise<number> {
   const limits = toOptions(flags);
+  const price = flags.price ? (await import('./price.js')).readPrice(flags) : undefined;
   const where = toTransportOptions(flags);
   const transport = createTransport(where);
   const attachments = flags.attach ? await (await import('./attachments.js')).readAttachments(flags.attach) : [];
@@ -29,32 +32,34 @@ async function converse(flags: Flags): Promise<number> {
   const interactive = !flags.words && !flags['no-stdin'] && !onlyLooks && process.stdin.isTTY;
   const prompt = interactive ? undefined : await readPromptWith(attachments, flags);
   // Opened after stdin has ended, so that two runs in one pipeline can share a history.
-  const mayKeep = flags.history || flags.continue || isTerminal('stdout');
-  const shelf = mayKeep ? await (await import('./history/shelf.js')).openShelf(flags, onlyLooks) : undefined;
+  const mayKeep = flags.history || flags.continue || flags.resume || flags.save || isTerminal('stdout');
+  const storage = mayKeep ? await (await import('./history/storage.js')).openStorage(flags, onlyLooks) : undefined;
   const schema = await readSchema(flags);
-  const request = await toRequest(flags, shelf?.saved, schema);
+  const request = await toRequest(flags, storage?.saved, schema);
   const options: ChatOptions = { ...limits, ...(await chooseTools(flags)) };
 
-  if (onlyLooks) {
-    const look = flags.count
-      ? (await import('./queries/count.js')).countTokens
-      : (await import('./queries/dry-run.js')).dryRun;
-    await look(where, request, options, prompt!, flags.json);
+  if (flags.count) {
+    const tokens = await (await import('./queries/count.js')).countTokens(where, request, options, prompt!, flags.json);
+    if (price) (await import('./price.js')).noteInputCost(tokens, price);
+    return EXIT.complete;
+  }
+  if (flags['dry-run']) {
+    await (await import('./queries/dry-run.js')).dryRun(where, request, options, prompt!);
     return EXIT.complete;
   }
 
   const ask = await prepareAsking(transport, flags, schema);
   if (interactive) {
-    await (await import('./chat/chat.js')).chat(flags, ask, { request, options, shelf, attachments });
+    await (await import('./chat/chat.js')).chat(flags, ask, { request, options, storage, attachments });
     return EXIT.complete;
   }
 
-  const approve = flags.approve ? (await import('./approval.js')).askOnTerminal() : undefined;
+  const approve = await chooseApprover(flags, options.tools);
   const answered = ask({
     request,
     options: { ...options, approve, stop: fromEvent(process, 'SIGINT') },
     prompt,
-    shelf,
+    storage,
   });
   compileLightly();
   return (await answered).code;

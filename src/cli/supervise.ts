@@ -1,5 +1,5 @@
 import { ClaudeError } from '../protocol/errors.js';
-import { causeOf, outcomeOf } from './failure.js';
+import { causeOf, explainThrown, outcomeOf } from './failure.js';
 import { drained, note, print } from './screen.js';
 
 let leaving = false;
@@ -9,7 +9,8 @@ export function supervise(work: () => Promise<number>, json = false): void {
   const fail = (thrown: unknown): void => {
     if (!leaving) leave(report(thrown, json));
   };
-  process.on('uncaughtException', fail);
+  const failInTool = (thrown: unknown): void => fail(thrown instanceof ClaudeError ? thrown : explainThrown(thrown));
+  process.on('uncaughtException', failInTool).on('unhandledRejection', failInTool);
   process.on('beforeExit', () => fail(new Error('A tool never answered, and nothing is left to wait for.')));
   work().then(leave, fail);
 }

@@ -1,47 +1,41 @@
-import { Console } from 'node:console';
-import { accessSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
-import type { Tool } from '../node.js';
+import type { ChatOptions, Tool } from '../node.js';
 import { localTime } from '../tools/local-time.js';
-import { causeOf, wrongUse } from './failure.js';
+import type { AskLine } from './approval.js';
 import type { Flags, Toolset } from './flags.js';
+import { bodyFields } from './request.js';
+
+/** Here, because the build packs the modules that load on demand, and Node gives packed code no `import()`. */
+const importModule = (url: string): Promise<unknown> => import(url);
 
 /** The tools that the flags ask for. */
-export async function chooseTools({ tools: paths, 'no-tools': none, startServers }: Flags): Promise<Toolset> {
-  const loaded = paths ? await loadTools(paths) : [];
-  const own = none || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
-  const served = await startServers?.(own.map(({ name }) => name));
-  return { ...served, tools: [...own, ...(served?.tools ?? [])] };
+export async function chooseTools(flags: Flags): Promise<Toolset> {
+  const loaded = flags.tools ? await (await import('./tool-modules.js')).loadTools(flags.tools, importModule) : [];
+  const own = flags['no-tools'] || loaded.some(({ name }) => name === localTime.name) ? loaded : [localTime, ...loaded];
+  const served = await flags.startServers?.(own.map(({ name }) => name));
+  const all = [...own, ...(served?.tools ?? [])];
+  const declaredByHand = bodyFields(flags).tools?.flatMap(({ name }) => name ?? []) ?? [];
+  const hasPatterns = flags.allow || flags['only-tools'];
+  const tools = hasPatterns ? (await import('./tool-patterns.js')).selectTools(all, flags, declaredByHand) : all;
+  return { ...served, tools: flags.approve ? tools.map(alwaysAsking) : tools };
 }
 
-/** The tools that the modules export by default. A module with none, or a malformed one, is an error that says so. */
-async function loadTools(paths: readonly string[]): Promise<Tool[]> {
-  // What a tool logs must not mix with the answer.
-  Object.assign(console, new Console(process.stderr));
-  const tools = new Map<string, Tool>();
-  for (const path of paths) {
-    for (const [at, tool] of (await exportedList(path)).entries()) {
-      const { name, run } = Object(tool) as Partial<Record<'name' | 'run', unknown>>;
-      if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name) || typeof run !== 'function') {
-        throw wrongUse(
-          `Tool ${at + 1} of ${path} needs a run function, and a name of up to 64 letters, digits, _ or -.`,
-        );
-      }
-      if (tools.has(name)) throw wrongUse(`With ${path}, there are two tools named ${name}.`);
-      tools.set(name, tool as Tool);
-    }
-  }
-  return [...tools.values()];
+/** The `approve` option for these tools, if any of their calls can need a question. A chat passes its own way to ask. */
+export async function chooseApprover(
+  flags: Flags,
+  tools: readonly Pick<Tool, 'name' | 'needsApproval'>[] = [],
+  inChat?: AskLine,
+): Promise<ChatOptions['approve']> {
+  const guarded = new Set(tools.filter(({ needsApproval }) => needsApproval !== undefined).map(({ name }) => name));
+  if (!flags.approve && guarded.size === 0) return undefined;
+  const { askOnTerminal } = await import('./approval.js');
+  const { matchesAny } = await import('./tool-patterns.js');
+  return askOnTerminal((name) => matchesAny(flags.allow, name) || !(flags.approve || guarded.has(name)), inChat);
 }
 
-async function exportedList(path: string): Promise<unknown[]> {
-  let exported: unknown;
-  try {
-    accessSync(path);
-    exported = await ((await import(pathToFileURL(path).href)) as { default?: unknown }).default;
-  } catch (error) {
-    throw wrongUse(`Cannot load ${path}: ${causeOf(error)}`);
-  }
-  if (Array.isArray(exported)) return exported as unknown[];
-  throw wrongUse(`The default export of ${path} is not an array of tools.`);
+/** `--approve` asks about every call, even one that the tool's own `needsApproval` would let through. */
+function alwaysAsking(tool: Tool): Tool {
+  if (tool.needsApproval === undefined) return tool;
+  // A spread alone would lose what an instance of a class inherits.
+  const { name, description, input } = tool;
+  return { ...tool, name, description, input, run: tool.run.bind(tool), needsApproval: true };
 }

@@ -2,12 +2,11 @@ import { lastValueFrom, tap } from 'rxjs';
 import { createTransport, type ConverseOptions } from '../../node.js';
 import { createApi } from '../../rest/api.js';
 import { toEndpoint } from '../../transport/endpoint.js';
-import { askOnTerminal } from '../approval.js';
 import { EXIT, wrongUse } from '../failure.js';
 import { count, type Flags } from '../flags.js';
 import { toOptions, toTransportOptions } from '../request.js';
 import { isTerminal, note } from '../screen.js';
-import { chooseTools } from '../tools.js';
+import { chooseApprover, chooseTools } from '../tools.js';
 import { askInBatches, describeCancel } from './batch.js';
 import { readRecords, recordPath, type BatchRecord } from './batch-records.js';
 import { split } from './batch-split.js';
@@ -37,8 +36,8 @@ export async function runEach(flags: Flags): Promise<number> {
   if (records[0] && !flags.batch) {
     throw wrongUse(`${out} waits for a batch (${recordPath(found.file, records[0])}). Add --batch to collect it.`);
   }
-  const toolset = flags.batch ? {} : await chooseTools(flags);
-  const options: ConverseOptions = { ...limits, ...toolset, approve: flags.approve ? askOnTerminal() : undefined };
+  const toolset = flags.batch ? { tools: [] } : await chooseTools(flags);
+  const options: ConverseOptions = { ...limits, ...toolset, approve: await chooseApprover(flags, toolset.tools) };
   const rows = job.read(isDue(found, records));
 
   if (flags['dry-run']) {

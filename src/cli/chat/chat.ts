@@ -1,18 +1,19 @@
 import { existsSync } from 'node:fs';
 import { lastValueFrom, mergeScan, takeUntil, takeWhile } from 'rxjs';
 import { ClaudeError, type Turn } from '../../node.js';
-import { askOnTerminal } from '../approval.js';
+import { askThrough } from '../approval.js';
 import type { Ask } from '../ask.js';
 import { exit$ } from '../exit.js';
 import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';
-import { openShelf, type Shelf } from '../history/shelf.js';
+import { openStorage, type Storage } from '../history/storage.js';
+import { isPrompt, wordsOf } from '../history/transcript.js';
 import { toPrompt } from '../prompt.js';
 import { aside, clip, endLine, note } from '../screen.js';
-import { COMMANDS } from './commands.js';
-import { complete } from './complete.js';
+import { chooseApprover } from '../tools.js';
+import { COMMANDS, complete } from './commands.js';
 import { openKeyboard } from './keyboard.js';
-import { isPrompt, take, wordsOf, type Session } from './session.js';
+import { take, type Session } from './session.js';
 
 const RECAP_LENGTH = 600;
 
@@ -20,18 +21,28 @@ const RECAP_LENGTH = 600;
 export async function chat(
   flags: Flags,
   ask: Ask,
-  given: Pick<Session, 'request' | 'options' | 'attachments'> & { readonly shelf?: Shelf },
+  given: Pick<Session, 'request' | 'options' | 'attachments'> & { readonly storage?: Storage },
 ): Promise<void> {
   // Even a chat that is saved nowhere must keep unanswered mends out of its history, and backups for /save.
-  const shelf = given.shelf ?? (await openShelf(flags));
+  const storage = given.storage ?? (await openStorage(flags));
   const { messages = [], model } = given.request;
   const prompts = messages.filter(isPrompt).map(({ content }) => wordsOf(content));
   if (prompts.length > 0) recap(model, prompts, messages.at(-1)!);
   note('Enter sends. Ctrl-C stops a reply. Ctrl-D leaves. /help lists the commands.');
 
   const { reader, message$, stop$, whileBusy } = openKeyboard(complete);
-  const options = { ...given.options, approve: flags.approve ? askOnTerminal(reader) : undefined, stop: stop$ };
-  const first: Session = { ...given, shelf, flags, ask, options, attached: flags.attach ?? [], copies: {}, usage: {} };
+  const approve = await chooseApprover(flags, given.options.tools, askThrough(reader));
+  const options = { ...given.options, approve, stop: stop$ };
+  const first: Session = {
+    ...given,
+    storage,
+    flags,
+    ask,
+    options,
+    attached: flags.attach ?? [],
+    copies: {},
+    usage: {},
+  };
   const session$ = message$.pipe(
     mergeScan((session, message) => whileBusy(() => respond(session, message), isOn), first, 1),
     takeWhile(isOn),

@@ -1,16 +1,19 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { CompleterResult } from 'node:readline';
 import type { ChatRequest, Turn } from '../../node.js';
 import { readBlocks } from '../attachments.js';
 import { wrongUse } from '../failure.js';
 import { openHistory, type HistoryFile } from '../history/file.js';
-import { openShelf } from '../history/shelf.js';
+import { openStorage } from '../history/storage.js';
+import { isPrompt, openTranscript, wordsOf } from '../history/transcript.js';
+import { readPrice } from '../price.js';
 import { toPrompt } from '../prompt.js';
 import { withThinking } from '../request.js';
 import { clip, note } from '../screen.js';
 import { describeUsage } from '../views/usage.js';
-import { toPath, toPaths, unquote } from './arguments.js';
-import { isPrompt, take, toSaved, wordsOf, type Session } from './session.js';
+import { completePath, toPath, toPaths, unquote } from './arguments.js';
+import { take, toSaved, type Session } from './session.js';
 
 /** Something that the user can do in a chat. It throws an error of the kind `config` to refuse. */
 export interface Command {
@@ -33,11 +36,24 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
     '/retry': { about: 'ask for the last answer again', run: retry },
     '/undo': { about: 'take back the last prompt and its answer', run: undo },
     '/clear': { about: 'start a new conversation', run: clear },
-    '/save': { takes: 'FILE', about: 'write the conversation, for --history', run: save },
-    '/usage': { about: 'show the tokens of this chat', run: usage },
+    '/save': {
+      takes: 'FILE',
+      about: 'write a transcript if FILE ends in .md, or else a file for --history',
+      run: save,
+    },
+    '/usage': { about: 'show the tokens of this chat, and with --price their cost', run: usage },
     '/exit': { about: 'leave', run: (session) => ({ ...session, over: true }) },
   }),
 );
+
+/** Completes the name of a command, or the path that it takes. Anywhere else, Tab types a tab. */
+export function complete(line: string): CompleterResult {
+  const [, name, path] = /^(\/\w*)(?: +(.*))?$/.exec(line) ?? [];
+  if (name === undefined) return [['\t'], ''];
+  if (path !== undefined) return COMMANDS.get(name)?.takes === 'FILE' ? completePath(path) : [[], line];
+  const spelled = [...COMMANDS].map(([known, { takes }]) => (takes ? `${known} ` : known));
+  return [spelled.filter((known) => known.startsWith(name)), name];
+}
 
 function help(session: Session): Session {
   for (const [name, { takes = '', about }] of COMMANDS) note(`${`${name} ${takes}`.padEnd(16)}${about}`);
@@ -83,18 +99,18 @@ function retry(session: Session): Promise<Session> {
 function undo(session: Session): Session {
   const { earlier, prompt } = lastExchange(session);
   const next = { ...session, state: undefined, request: { ...session.request, messages: earlier } };
-  next.shelf.save(toSaved(next));
+  next.storage.save(toSaved(next));
   note(`Took back: ${clip(wordsOf(prompt.content), 60)}`);
   return next;
 }
 
 async function clear(session: Session): Promise<Session> {
   const { history } = session.flags;
-  const flags = { ...session.flags, history: undefined, continue: undefined };
+  const flags = { ...session.flags, history: undefined, continue: undefined, resume: undefined };
   note(`A new conversation.${history ? ` ${history} keeps the old one, and gets no more.` : ''}`);
   const request = { ...session.request, messages: [] };
-  const shelf = await openShelf(flags);
-  return { ...session, flags, request, shelf, state: undefined, attachments: [], attached: [], copies: {} };
+  const storage = await openStorage(flags);
+  return { ...session, flags, request, storage, state: undefined, attachments: [], attached: [], copies: {} };
 }
 
 async function save(session: Session, typed: string): Promise<Session> {
@@ -103,27 +119,32 @@ async function save(session: Session, typed: string): Promise<Session> {
   if (session.flags.history && resolve(session.flags.history) === full)
     throw wrongUse(`${path} is saved after each answer.`);
   const file = session.copies[full] ?? (await openNew(path));
-  file.save(toSaved(session), session.shelf.backups);
-  note(`Saved. To go on from it: claude-rx --history ${typed}`);
+  file.save(toSaved(session), session.storage.backups);
+  note(isMarkdown(path) ? `Saved the transcript in ${path}.` : `Saved. To continue it: claude-rx --history ${typed}`);
   return { ...session, copies: { ...session.copies, [full]: file } };
 }
 
 async function openNew(path: string): Promise<HistoryFile> {
   if (isFilled(path)) throw wrongUse(`${path} exists already. Choose another name.`);
-  return openHistory(path, true);
+  return isMarkdown(path) ? openTranscript(path) : openHistory(path, true);
 }
 
+const isMarkdown = (path: string): boolean => /\.(md|markdown)$/i.test(path);
 const isFilled = (path: string): boolean => existsSync(path) && statSync(path).size > 0;
 
 function usage(session: Session): Session {
-  note(Object.keys(session.usage).length > 0 ? describeUsage(session.usage) : 'No tokens were reported yet.');
+  note(
+    Object.keys(session.usage).length > 0
+      ? describeUsage(session.usage, { price: readPrice(session.flags) })
+      : 'No tokens were reported yet.',
+  );
   return session;
 }
 
 /** The session with other settings, which are saved at once if there is a conversation. */
 function revise(session: Session, request: ChatRequest): Session {
   const next = { ...session, request };
-  if (request.messages?.length) next.shelf.save(toSaved(next));
+  if (request.messages?.length) next.storage.save(toSaved(next));
   return next;
 }
 

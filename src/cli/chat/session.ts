@@ -1,10 +1,10 @@
-import type { ChatRequest, InputBlock, Prompt, State, Turn, Usage } from '../../node.js';
+import type { ChatRequest, InputBlock, Prompt, State, Usage } from '../../node.js';
 import { addUsage } from '../../state/usage.js';
 import type { Ask, Question } from '../ask.js';
 import type { Flags } from '../flags.js';
 import type { HistoryFile } from '../history/file.js';
 import type { Saved } from '../history/format.js';
-import type { Shelf } from '../history/shelf.js';
+import type { Storage } from '../history/storage.js';
 
 /** A chat between two messages of the user. */
 export interface Session {
@@ -15,7 +15,7 @@ export interface Session {
   readonly request: ChatRequest;
   /** How the last run left the conversation, unless a command has changed it since. */
   readonly state?: State;
-  readonly shelf: Shelf;
+  readonly storage: Storage;
   /** What goes with the next prompt. */
   readonly attachments: readonly InputBlock[];
   /** The paths of all the files that were attached, so that a namesake can be told from them. */
@@ -30,10 +30,10 @@ export interface Session {
 
 /** The session after one more run: for `prompt`, or without one for the request that failed last. */
 export async function take(session: Session, prompt?: Prompt): Promise<Session> {
-  const { ask, request, options, shelf, state: before } = session;
+  const { ask, request, options, storage, state: before } = session;
   // A state that holds an error would send its request again, ahead of the prompt.
   const resume = before && prompt !== undefined ? { ...before, error: undefined } : before;
-  const { state } = await ask({ request, options: { ...options, resume }, prompt, shelf });
+  const { state } = await ask({ request, options: { ...options, resume }, prompt, storage });
   // Sent with every prompt, `compaction` would summarize for ever and never answer.
   const next = { ...request, compaction: undefined, messages: state.messages };
   return { ...session, request: next, state, usage: addUsage(session.usage, state.usage) };
@@ -42,15 +42,4 @@ export async function take(session: Session, prompt?: Prompt): Promise<Session> 
 /** What a history file holds of the session. */
 export function toSaved({ request: { model, system, messages = [] } }: Session): Saved {
   return { model, system, messages };
-}
-
-/** Whether a turn is something that the user said, and not the results of tools. */
-export function isPrompt({ role, content }: Turn): boolean {
-  return role === 'user' && (typeof content === 'string' || content.every(({ type }) => type !== 'tool_result'));
-}
-
-/** The words of a turn or of a system prompt. */
-export function wordsOf(content: Prompt): string {
-  if (typeof content === 'string') return content;
-  return content.map((block) => ('text' in block && typeof block.text === 'string' ? block.text : '')).join('');
 }

@@ -1,19 +1,19 @@
 import {
+  accessSync,
+  constants,
   existsSync,
   lstatSync,
   readFileSync,
   readlinkSync,
   realpathSync,
-  renameSync,
-  rmSync,
   statSync,
-  writeFileSync,
 } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { ClaudeError } from '../../node.js';
+import { ClaudeError } from '../../protocol/errors.js';
+import { writeAtomically } from '../atomic-write.js';
 import { causeOf, wrongUse } from '../failure.js';
 import { writeBackup, type PendingBackups } from './backup.js';
-import { claim, scratchPath } from './claim.js';
+import { claim } from './claim.js';
 import { formatHistory, parseHistory, type Saved } from './format.js';
 
 /** An open history file. */
@@ -32,19 +32,25 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
     // Renaming over a link would replace the link, and over a device the device.
     file = followLinks(path);
     if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) throw new Error('it is not a regular file');
-    if (!readOnly) await claim(file);
+    if (!readOnly) {
+      assertWritable(file);
+      await claim(file);
+    }
     known = contentsOf(file);
   } catch (error) {
     throw error instanceof ClaudeError ? error : wrongUse(`Cannot use ${path} as a history: ${causeOf(error)}.`);
   }
 
+  const saved = parseHistory(known, path);
+
   const save: HistoryFile['save'] = (conversation, backups) => {
-    const bytes = Buffer.from(formatHistory(conversation));
+    const bytes = Buffer.from(formatHistory({ ...conversation, otherFields: saved?.otherFields }));
     try {
+      assertWritable(file);
       backups.flush((original) => writeBackup(file, original));
-      // The claim binds neither an editor nor a run in another container.
+      // An editor, or a run in another container, can change the file despite our claim.
       const target = (): string => (contentsOf(file).equals(known) ? file : `${file}.conflict-${Date.now()}`);
-      const written = replaceFile(file, bytes, target);
+      const written = writeAtomically(file, bytes, { target });
       if (written !== file) throw new Error(`something else changed it, so this conversation is in ${written}`);
       known = bytes;
     } catch (error) {
@@ -52,25 +58,19 @@ export async function openHistory(path: string, readOnly?: boolean): Promise<His
     }
   };
 
-  return { saved: parseHistory(known, path), save };
+  return { saved, save };
 }
 
-/** Writes a private file whole or not at all. At the last moment `target` may choose another path, which is returned. */
-export function replaceFile(file: string, bytes: Buffer, target = () => file): string {
-  const temporary = scratchPath(file, 'tmp');
-  try {
-    writeFileSync(temporary, bytes, { mode: 0o600, flush: true });
-    const path = target();
-    renameSync(temporary, path);
-    return path;
-  } catch (error) {
-    rmSync(temporary, { force: true });
-    throw error;
-  }
+/** A rename needs no permission on the file that it replaces, so it would ignore the user's protection. */
+function assertWritable(file: string): void {
+  if (!existsSync(file)) return;
+  // For root, the system's own check passes whatever the mode is.
+  if ((statSync(file).mode & 0o222) === 0) throw new Error('it is read-only. Make it writable, or continue a copy');
+  accessSync(file, constants.W_OK);
 }
 
 /** The file that `path` leads to, even if that does not exist yet. A loop of links is an error. */
-function followLinks(path: string): string {
+export function followLinks(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
   if (!lstatSync(path, { throwIfNoEntry: false })) return path;
   return followLinks(resolve(realpathSync(dirname(path)), readlinkSync(path)));

@@ -1,4 +1,5 @@
 import type { ChatRequest, Turn } from '../../node.js';
+import { isTurn } from '../../protocol/well-formed.js';
 import { wrongUse } from '../failure.js';
 import { toObject, toText } from '../files.js';
 
@@ -6,18 +7,22 @@ const FORMAT = 'claude-rx-history';
 const VERSION = 1;
 
 /** What a history file holds. */
-export type Saved = Pick<ChatRequest, 'model' | 'system'> & { readonly messages: readonly Turn[] };
+export interface Saved extends Pick<ChatRequest, 'model' | 'system'> {
+  readonly messages: readonly Turn[];
+  /** The file's other fields, such as a note that its user added. They are written back as they are. */
+  readonly otherFields?: Readonly<Record<string, unknown>>;
+}
 
 /** The text of a history file. */
-export function formatHistory({ model, system, messages }: Saved): string {
-  return `${JSON.stringify({ format: FORMAT, version: VERSION, model, system, messages }, null, 2)}\n`;
+export function formatHistory({ model, system, messages, otherFields }: Saved): string {
+  return `${JSON.stringify({ format: FORMAT, version: VERSION, ...otherFields, model, system, messages }, null, 2)}\n`;
 }
 
 /** The conversation in a history file; none if it is empty. Any other file is an error that names it. */
 export function parseHistory(bytes: Uint8Array, path: string): Saved | undefined {
   const json = toText(Buffer.from(bytes), path);
   if (!json.trim()) return undefined;
-  const { format, version, model, system, messages } = toObject(json, path);
+  const { format, version, model, system, messages, ...otherFields } = toObject(json, path);
   if (format !== FORMAT) throw wrongUse(`${path} is not a claude-rx history file.`);
   if (typeof version === 'number' && version > VERSION) {
     throw wrongUse(`${path} has format version ${version}, which needs a newer claude-rx.`);
@@ -25,19 +30,9 @@ export function parseHistory(bytes: Uint8Array, path: string): Saved | undefined
   const damaged = Object.entries({
     version: version === VERSION,
     model: typeof model === 'string',
-    system: system == null || isContent(system),
+    system: system == null || isTurn({ role: 'system', content: system }),
     messages: Array.isArray(messages) && messages.every(isTurn),
   }).find(([, sound]) => !sound);
   if (damaged) throw wrongUse(`${path} is damaged: "${damaged[0]}" is missing or malformed.`);
-  return { model, system, messages } as Saved;
-}
-
-function isTurn(value: unknown): boolean {
-  const { role, content } = Object(value) as Record<string, unknown>;
-  return (role === 'user' || role === 'assistant' || role === 'system') && isContent(content);
-}
-
-function isContent(value: unknown): boolean {
-  const isBlock = (block: unknown): boolean => typeof (Object(block) as { type?: unknown }).type === 'string';
-  return typeof value === 'string' || (Array.isArray(value) && value.every(isBlock));
+  return { model, system, messages, otherFields } as Saved;
 }

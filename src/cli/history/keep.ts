@@ -13,10 +13,10 @@ import {
   throwError,
   type Observable,
 } from 'rxjs';
-import { toMessages, type State, type Turn } from '../../node.js';
+import type { State, Turn } from '../../node.js';
 import { textOf } from '../../protocol/events.js';
 import { resultFor } from '../../state/history.js';
-import { withCalls } from '../../state/run-end.js';
+import { toMessages, withCalls } from '../../state/run-end.js';
 import { openCalls, UNKNOWN_OUTCOME } from '../../state/state.js';
 import { exit$ } from '../exit.js';
 import { causeOf } from '../failure.js';

@@ -1,11 +1,12 @@
-// The conversations that runs on a terminal leave for --continue: a history file each, so that no two runs share one.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
-import { causeOf, wrongUse } from '../failure.js';
+// The conversations in ~/.claude-rx. Each run writes a history file of its own, so that no two runs share one.
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { writeAtomically } from '../atomic-write.js';
+import { causeOf } from '../failure.js';
+import { ownFolder } from '../files.js';
 import { note } from '../screen.js';
 import { writeBackup, type PendingBackups } from './backup.js';
-import { replaceFile } from './file.js';
-import { formatHistory, parseHistory, type Saved } from './format.js';
+import { formatHistory, type Saved } from './format.js';
 
 /** One file of the store. */
 export interface Entry {
@@ -14,37 +15,54 @@ export interface Entry {
   readonly savedAt: number;
 }
 
+/** A conversation of the store. */
+export interface StoredConversation extends Entry {
+  /** Stays the same when the conversation is continued, although its file changes. */
+  readonly id: string;
+  /** The working folders of its runs, starting with the first. Release 0.1.0 recorded none. */
+  readonly folders: readonly string[];
+  readonly saved: Saved;
+}
+
 const MOST_FILES = 100;
 const MOST_BYTES = 100_000_000;
 /** The name of a conversation, or of the temporary file that a killed run left of one. */
 const OURS = /^\d+-\d+\.json(\.claude-rx-\d+\.tmp)?$/;
 
-/** The conversation that was saved last. With none, throws an error that says so. */
-export function readLast(): { saved?: Saved; entry: Entry } {
-  let last: { entry: Entry; bytes: Buffer } | undefined;
+/** The files of the store's conversations, newest first. */
+export function listEntries(): Entry[] {
+  return entries(storePath('conversations')).filter(({ path }) => path.endsWith('.json'));
+}
+
+/** The id of a conversation that has none yet, made from the name of its file. */
+export function idFor(path: string): string {
+  return process.getBuiltinModule('node:crypto').createHash('sha256').update(basename(path)).digest('hex').slice(0, 6);
+}
+
+/** The working folder, unless it has been deleted. */
+export function currentFolder(): string | undefined {
   try {
-    const entry = entries(storePath('conversations')).find(({ path }) => path.endsWith('.json'));
-    last = entry && { entry, bytes: readFileSync(entry.path) };
-  } catch (error) {
-    throw wrongUse(`Cannot read the last conversation: ${causeOf(error)}.`);
+    return process.cwd();
+  } catch {
+    return undefined;
   }
-  if (!last) throw wrongUse('There is no conversation to continue. Only a run whose output is a terminal saves one.');
-  return { saved: parseHistory(last.bytes, last.entry.path), entry: last.entry };
 }
 
 /**
  * Starts a file for one conversation, which takes the place of the one that it `continues`.
  * Returns the function that saves it, after its pending backups. That never throws: the first failure is a warning.
  */
-export function startEntry(continues?: Entry): (conversation: Saved, backups: PendingBackups) => void {
+export function startEntry(continues?: StoredConversation): (conversation: Saved, backups: PendingBackups) => void {
   const name = `${Date.now()}-${process.pid}.json`;
+  const folders = [...new Set([...(continues?.folders ?? []), currentFolder()])].filter(Boolean);
   let warned = false;
   return (conversation, backups) => {
     try {
       // In a folder of their own, backups are neither continued by -c nor pruned.
       backups.flush((original) => writeBackup(join(ensureFolder('backups'), name), original));
       const folder = ensureFolder('conversations');
-      replaceFile(join(folder, name), Buffer.from(formatHistory(conversation)));
+      const otherFields = { ...continues?.saved.otherFields, id: continues?.id ?? idFor(name), folders };
+      writeAtomically(join(folder, name), formatHistory({ ...conversation, otherFields }));
       prune(folder, continues);
     } catch (error) {
       if (!warned)
@@ -57,9 +75,9 @@ export function startEntry(continues?: Entry): (conversation: Saved, backups: Pe
 type Folder = 'conversations' | 'backups';
 
 function storePath(folder: Folder): string {
-  const home = process.getBuiltinModule('node:os').homedir();
-  if (!isAbsolute(home)) throw new Error('there is no home folder');
-  return join(home, '.claude-rx', folder);
+  const root = ownFolder();
+  if (!root) throw new Error('there is no home folder');
+  return join(root, folder);
 }
 
 function ensureFolder(name: Folder): string {
@@ -91,7 +109,7 @@ function entries(folder: string): Entry[] {
 function prune(folder: string, continued?: Entry): void {
   let [files, bytes] = [0, 0];
   for (const { path, size, savedAt } of entries(folder)) {
-    // If it was saved again since, another terminal has gone on with it.
+    // If the old file was saved again since we read it, another terminal is still using it.
     const isSuperseded = path === continued?.path && savedAt === continued.savedAt;
     const fits = files === 0 || (files < MOST_FILES && bytes + size <= MOST_BYTES);
     if (isSuperseded || !fits) rmSync(path, { force: true });

@@ -1,7 +1,8 @@
 import { scan, type OperatorFunction } from 'rxjs';
-import { reduce, toMessages, type ClaudeEvent, type ContentBlock, type State, type Turn } from '../../node.js';
+import type { ClaudeEvent, ContentBlock, State, Turn } from '../../node.js';
 import { blocksOf, echo } from '../../state/history.js';
-import { between } from '../../state/run-end.js';
+import { reduce } from '../../state/reduce.js';
+import { between, toMessages } from '../../state/run-end.js';
 
 /** An event of a run, with the state that may be saved after it. */
 export interface SafeStep {

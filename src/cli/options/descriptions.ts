@@ -31,7 +31,7 @@ export const DESCRIPTIONS: Record<string, Partial<Record<FlagName, string>>> = {
     schema: 'Answer in JSON that fits this JSON Schema.',
     json: 'Print every event as a line of JSON.',
     thinking: 'Let the model think, and show that on stderr.',
-    'no-markdown': 'Do not style the answer on a terminal.',
+    'no-markdown': 'Show the answer as written, with no styles or wrapping.',
     usage: 'Show the tokens used and the speed.',
     price: 'Show the cost too, given dollars per million tokens.',
   },

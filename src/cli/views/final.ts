@@ -1,30 +1,31 @@
 // Answers that can be printed only once the run has ended.
-import { catchError, defer, filter, map, merge, of, reduce, switchMap, zip, type Observable } from 'rxjs';
-import { outputOf } from '../../conversation/output.js';
-import { ClaudeError, ofType, text, type ClaudeEvent } from '../../node.js';
+import { catchError, defer, map, of, reduce, switchMap, zip, type Observable } from 'rxjs';
+import { finalReply } from '../../conversation/answer.js';
+import { jsonText, outputOf } from '../../conversation/output.js';
+import { ofType } from '../../conversation/operators.js';
+import type { ClaudeEvent } from '../../node.js';
+import { ClaudeError } from '../../protocol/errors.js';
 import type { JsonSchema } from '../../tools/schema.js';
 import { EXIT, outcomeOf } from '../failure.js';
 import { aside, print } from '../screen.js';
 import { report } from '../supervise.js';
 import { firstCodeBlock } from './fence.js';
-import { answerPieces, startsToolBlock } from './view.js';
+import { answerPieces } from './view.js';
 
 /** A view that emits an exit code, since it can find a complete answer unusable. */
 export type Verdict = (event$: Observable<ClaudeEvent>) => Observable<number>;
 
-/** Prints the text after the last tool, if it is JSON that fits `schema`. With `json` it only checks. */
+/** Prints the JSON that the final answer ends in, if it fits `schema`. With `json` it only checks. */
 export function schemaVerdict(schema: JsonSchema, json = false): Verdict {
   return (event$) => {
-    const restart$ = event$.pipe(
-      filter((event) => event.type === 'turn_start' || startsToolBlock(event)),
-      map(() => undefined),
+    const answer$ = event$.pipe(
+      finalReply(),
+      catchError((error: ClaudeError) => of(error.partial)),
+      map((reply) => (reply ? jsonText(reply) : '')),
     );
-    const tail$ = merge(restart$, event$.pipe(text())).pipe(
-      reduce((tail, piece) => (piece === undefined ? '' : tail + piece), ''),
-    );
-    return judge(event$, tail$, json, (tail, complete) => {
-      const check$ = outputOf(schema, { role: 'assistant', content: [{ type: 'text', text: tail }] });
-      return (complete ? check$ : of(undefined)).pipe(map(() => tail && `${tail}\n`));
+    return judge(event$, answer$, json, (answer, complete) => {
+      const check$ = outputOf(schema, { role: 'assistant', content: [{ type: 'text', text: answer }] });
+      return (complete ? check$ : of(undefined)).pipe(map(() => answer && `${answer}\n`));
     });
   };
 }

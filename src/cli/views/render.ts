@@ -15,7 +15,7 @@ export async function chooseViews(flags: Flags): Promise<View[]> {
     mends,
     isTerminal('stderr') && (await import('./activity.js')).activity,
     !flags.json && sources,
-    flags.usage && (await import('./usage.js')).usage,
+    flags.usage && (await import('./usage.js')).usage(flags),
     !flags['no-tools'] && warmUpClock,
   ];
   return views.filter((view) => typeof view === 'function');

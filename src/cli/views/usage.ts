@@ -1,5 +1,7 @@
 import { scan, tap } from 'rxjs';
 import type { ClaudeEvent, Usage } from '../../node.js';
+import type { Flags } from '../flags.js';
+import { costOf, formatDollars, readPrice, type Price } from '../price.js';
 import { note } from '../screen.js';
 import { seconds, type View } from './view.js';
 
@@ -14,12 +16,15 @@ interface Timing {
 
 const NO_TIMING: Timing = { askedAt: 0, replyAt: 0, writingMs: 0 };
 
-/** The tokens and the speed of a run, once it is done. */
-export const usage: View = (event$) =>
-  event$.pipe(
-    scan((timing, event) => time(timing, event, performance.now()), NO_TIMING),
-    tap(({ total, firstTokenMs, writingMs }) => total && note(describeUsage(total, firstTokenMs, writingMs))),
-  );
+/** Shows the tokens and the speed of a run once it is done, and with `--price` its cost. */
+export function usage(flags: Flags): View {
+  const price = readPrice(flags);
+  return (event$) =>
+    event$.pipe(
+      scan((timing, event) => time(timing, event, performance.now()), NO_TIMING),
+      tap(({ total, ...timing }) => total && note(describeUsage(total, { ...timing, price }))),
+    );
+}
 
 function time({ total, ...timing }: Timing, event: ClaudeEvent, now: number): Timing {
   switch (event.type) {
@@ -36,8 +41,11 @@ function time({ total, ...timing }: Timing, event: ClaudeEvent, now: number): Ti
   }
 }
 
-/** One line on the tokens of `total`, and on the times that are known. */
-export function describeUsage(total: Usage, firstTokenMs?: number, writingMs?: number): string {
+/** One line on the tokens of `total`, and on its cost and times as far as they are known. */
+export function describeUsage(
+  total: Usage,
+  { price, firstTokenMs, writingMs }: Partial<Timing> & { readonly price?: Price } = {},
+): string {
   const tokens = (kind: string): number | undefined => {
     const count = total[`${kind}_tokens`];
     return typeof count === 'number' ? count : undefined;
@@ -46,6 +54,7 @@ export function describeUsage(total: Usage, firstTokenMs?: number, writingMs?: n
   return [
     `Tokens: ${input ?? 'unknown'} in, ${output ?? 'unknown'} out`,
     (read || stored) && `cache: ${read ?? 0} read, ${stored ?? 0} written`,
+    price && (input ?? output) !== undefined && `cost: ${formatDollars(costOf(total, price))}`,
     firstTokenMs && `first token after ${seconds(firstTokenMs)}`,
     output && writingMs && `${Math.round((output / writingMs) * 1000)} tokens/s`,
   ]

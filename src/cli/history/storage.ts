@@ -2,14 +2,15 @@ import { connect, identity, ignoreElements, merge, tap, type Observable } from '
 import type { Flags } from '../flags.js';
 import { isTerminal, note } from '../screen.js';
 import { PendingBackups } from './backup.js';
+import { findToContinue } from './find.js';
 import { openHistory } from './file.js';
 import type { Saved } from './format.js';
 import { keepHistory } from './keep.js';
-import { readLast, startEntry } from './store.js';
+import { startEntry } from './store.js';
 import { withholdUnansweredMends, type SafeStep } from './unanswered-mends.js';
 
-/** Where a conversation comes from, and where it is kept. Saving fails if the file of `--history` cannot be written. */
-export interface Shelf {
+/** Loads and saves one conversation. Saving throws if the file of `--history` cannot be written. */
+export interface Storage {
   /** The conversation so far, if there is one. */
   readonly saved?: Saved;
   readonly save: (conversation: Saved) => void;
@@ -19,11 +20,11 @@ export interface Shelf {
   readonly keep: (step$: Observable<SafeStep>, settings: Omit<Saved, 'messages'>) => Observable<SafeStep>;
 }
 
-/** The file of `--history` and the store, as far as the flags and the kind of output ask for them. */
-export async function openShelf(flags: Flags, readOnly = false): Promise<Shelf> {
+/** Opens the file of `--history` if there is one, and the store if the run is on a terminal or has `--save`. */
+export async function openStorage(flags: Flags, readOnly = false): Promise<Storage> {
   const file = flags.history ? await openHistory(flags.history, readOnly) : undefined;
-  const last = flags.continue ? readLast() : undefined;
-  const store = isTerminal('stdout') && !flags['no-save'] ? startEntry(last?.entry) : undefined;
+  const last = flags.continue || flags.resume ? findToContinue(flags.resume) : undefined;
+  const store = (flags.save || isTerminal('stdout')) && !flags['no-save'] ? startEntry(last) : undefined;
   const backups = new PendingBackups();
 
   const save = (conversation: Saved): void => {
@@ -35,7 +36,7 @@ export async function openShelf(flags: Flags, readOnly = false): Promise<Shelf> 
     }
   };
 
-  const keep: Shelf['keep'] = (step$, settings) => {
+  const keep: Storage['keep'] = (step$, settings) => {
     const saveRun = (safe$: Observable<SafeStep>): Observable<never> =>
       keepHistory(safe$, (messages) => save({ ...settings, messages })).pipe(ignoreElements());
     return step$.pipe(
