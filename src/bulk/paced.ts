@@ -1,4 +1,4 @@
-import { asyncScheduler, catchError, defer, switchMap, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
+import { asyncScheduler, defer, of, retry, switchMap, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { retryOrError } from '../conversation/retries.js';
 import { stage } from '../flow/stage.js';
 import { ClaudeError } from '../protocol/errors.js';
@@ -40,37 +40,33 @@ export function sharedPacing(): (transport: Transport) => Transport {
   const queue = createQueue();
   let places = 0;
 
-  const attempt = (
-    transport: Transport,
-    request: MessageRequest,
-    place: number,
-    number: number,
-  ): Observable<TransportEvent> => {
+  const sendInTurn = (transport: Transport, request: MessageRequest, place: number): Observable<TransportEvent> => {
     const learn: Learn = (change) => queue.learn(request.model, change);
+    let outgoing: SentRequest;
 
     const send = (pace: Pace): Observable<TransportEvent> => {
       const load = { characters: JSON.stringify(request).length, maxTokens: request.max_tokens };
-      const outgoing: SentRequest = { ...load, expected: estimate(pace, load), sentAt: asyncScheduler.now() };
+      outgoing = { ...load, expected: estimate(pace, load), sentAt: asyncScheduler.now() };
       learn((known) => sent(known, outgoing));
-
-      const recover = (thrown: unknown): Observable<TransportEvent> => {
-        if (!isThrottling(thrown)) throw thrown;
-        const now = asyncScheduler.now();
-        const outcome = retryOrError(thrown, { number }, RESENDING);
-        const waitMs = outcome instanceof ClaudeError ? (thrown.retryAfterMs ?? 0) : outcome.delayMs;
-        queue.holdUntil(now + waitMs);
-        learn((known) => throttled(heard(known), outgoing, now, waitMs));
-        if (outcome instanceof ClaudeError) throw thrown;
-        return attempt(transport, request, place, number + 1);
-      };
-
-      return defer(() => transport(request)).pipe(learnFromReply(learn, outgoing), catchError(recover));
+      return defer(() => transport(request)).pipe(learnFromReply(learn, outgoing));
     };
 
-    return queue.turn(request.model, place).pipe(switchMap(send));
+    /** After a 429 the request goes back into the queue at once, and the queue does the waiting. */
+    const pauseQueue = (thrown: unknown, number: number): Observable<unknown> => {
+      if (!isThrottling(thrown)) throw thrown;
+      const now = asyncScheduler.now();
+      const outcome = retryOrError(thrown, { number }, RESENDING);
+      const waitMs = outcome instanceof ClaudeError ? (thrown.retryAfterMs ?? 0) : outcome.delayMs;
+      queue.holdUntil(now + waitMs);
+      learn((known) => throttled(heard(known), outgoing, now, waitMs));
+      if (outcome instanceof ClaudeError) throw thrown;
+      return of(outcome);
+    };
+
+    return queue.turn(request.model, place).pipe(switchMap(send), retry({ delay: pauseQueue }));
   };
 
-  return (transport) => (request) => defer(() => attempt(transport, request, places++, 1));
+  return (transport) => (request) => defer(() => sendInTurn(transport, request, places++));
 }
 
 /** Whether `thrown` is a 429 about a rate limit. A 429 about money cannot be retried. */
