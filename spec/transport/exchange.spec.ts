@@ -1,7 +1,6 @@
-import { map, range, startWith, Subject, take } from 'rxjs';
+import { map, range, startWith, take } from 'rxjs';
 import { ClaudeError, ofType } from '../../src/index.js';
 import { transportOver } from '../../src/transport/exchange.js';
-import type { ResponsePart } from '../../src/transport/response.js';
 import { marbles, request } from '../support/marbles.js';
 
 const parts = { h: { status: 200, headers: {} }, c: new TextEncoder().encode(': still here\n') };
@@ -25,18 +24,16 @@ describe.each(['text/event-stream', 'application/json'])('with a stream labelled
   const head = { status: 200, headers: { 'content-type': label } };
   const ping = new TextEncoder().encode('data: {"type":"ping"}\n\n');
 
-  it('hands an event through at most seven subscribers', () => {
-    const part$ = new Subject<ResponsePart>();
-    const stacks = [];
-    jest.replaceProperty(Error, 'stackTraceLimit', Infinity);
-    const subscription = transportOver(() => part$, {})(request).subscribe(() => stacks.push(new Error().stack));
-    part$.next(head);
-    part$.next(ping);
-    subscription.unsubscribe();
-    jest.restoreAllMocks();
-    const readerIncluded = stacks[1].match(/Subscriber\.next /g);
-    expect(readerIncluded.length - 1).toBeLessThanOrEqual(7);
-  });
+  it('emits each event in the frame in which its last byte arrives, and lets go with the reader', () =>
+    marbles(({ cold, expectObservable, expectSubscriptions }) => {
+      const parts = { h: head, a: ping.subarray(0, 9), z: ping.subarray(9), p: ping };
+      const part$ = cold('h-a-z-p-a-z', parts);
+      const reader = '    ^--------!';
+      const expected = '  r---p-p';
+      const events = { r: { type: 'response', status: 200, rateLimits: {} }, p: { type: 'ping' } };
+      expectObservable(transportOver(() => part$, {})(request), reader).toBe(expected, events);
+      expectSubscriptions(part$.subscriptions).toBe(reader);
+    }));
 
   it('stops a synchronous body when the reader leaves', () => {
     const read = jest.fn(() => ping);

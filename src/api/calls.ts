@@ -6,8 +6,8 @@ import type { Endpoint, Redact } from '../transport/endpoint.js';
 import { exchangeWith, serialize, type HttpRequest, type Send } from '../transport/exchange.js';
 import { httpError, type Head } from '../transport/http-error.js';
 import type { TransportOptions } from '../transport/options.js';
-import { limitReply, readFailure } from '../transport/reply.js';
-import { isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
+import { limitReply } from '../transport/reply.js';
+import { errorText, isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
 
 /** One call of the API. */
 export interface Call {
@@ -46,7 +46,10 @@ export function callsOver(send: Send, options: TransportOptions): Calls {
       (url, headers) => send(url, toRequest(call, headers)),
       (redact) =>
         splitResponse<T>((head, body$, output) => {
-          const value$ = accepts(head) ? read(body$, redact, head) : readFailure(head, body$, options, redact);
+          const fail = (text: string): never => {
+            throw httpError(head, redact(text));
+          };
+          const value$ = accepts(head) ? read(body$, redact, head) : errorText(head, body$, options).pipe(map(fail));
           value$.subscribe(output);
         }),
     );

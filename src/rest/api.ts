@@ -7,8 +7,8 @@ import type { Redact } from '../transport/endpoint.js';
 import { exchangeWith, serialize } from '../transport/exchange.js';
 import { httpError, type Head } from '../transport/http-error.js';
 import type { TransportOptions } from '../transport/options.js';
-import { limitReply, readFailure } from '../transport/reply.js';
-import { isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
+import { limitReply } from '../transport/reply.js';
+import { errorText, isUsable, splitResponse, wholeText, type Body } from '../transport/response.js';
 import { sendFromNode } from '../transport/undici.js';
 
 /** One call of the API. */
@@ -45,7 +45,10 @@ export function createApi(options: TransportOptions = {}): Api {
       (url, headers) => send(url, { method: call.method, headers, body: call.body && serialize(call.body) }),
       (redact) =>
         splitResponse<T>((head, body$, output) => {
-          const value$ = isUsable(head) ? read(body$, head, redact) : readFailure(head, body$, options, redact);
+          const fail = (text: string): never => {
+            throw httpError(head, redact(text));
+          };
+          const value$ = isUsable(head) ? read(body$, head, redact) : errorText(head, body$, options).pipe(map(fail));
           value$.subscribe(output);
         }),
     );

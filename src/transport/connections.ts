@@ -1,5 +1,5 @@
-// undici's index loads fetch, WebSocket and caches, and installs a global dispatcher. The deep paths that avoid it are
-// outside its semver, so they stand in this file alone and package.json pins the version.
+// Importing 'undici' also loads its fetch, WebSocket and caches, and installs a global dispatcher. So we import its inner
+// files. Those can change in any release, which is why only this file names them and package.json pins the version.
 import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
@@ -15,7 +15,7 @@ export interface Lease {
   readonly close: () => void;
 }
 
-/** One socket at a time: undici opens another when the server has closed the last. */
+/** Holds one socket at a time. If the server closes it, undici opens another for the next request. */
 interface Connection {
   readonly dispatcher: Promise<Dispatcher>;
   readonly close: () => void;
@@ -24,16 +24,16 @@ interface Connection {
 const MOST_IDLE = 128;
 
 const SETTINGS = {
-  // undici's default of four seconds would make every slow tool cost a handshake.
+  // With undici's default of four seconds, each request after a slow tool would need a new handshake.
   keepAliveTimeout: 120_000,
-  // Node's own default. Stated here, it spares the one-file build from loading node:http.
+  // This is Node's default. Without it, the bundled CLI would load node:http only to look it up.
   maxHeaderSize: 16_384,
 };
 
-/** Lends out connections to one origin, the last used first. docs/transport.md says why undici's pool does not. */
+/** Lends out connections to one origin, the last used first. docs/transport.md says why we do not use undici's Pool. */
 export function connections(proxy?: URL): (origin: string) => Lease {
   const idle: Connection[] = [];
-  // Shared, because it holds the TLS sessions that shorten a handshake.
+  // All connections share the connector, because it caches TLS sessions, which shorten a handshake.
   const connector = buildConnector({});
   return (origin) => {
     const connection = idle.pop() ?? open(origin, connector, proxy);
@@ -53,7 +53,7 @@ export function connections(proxy?: URL): (origin: string) => Lease {
       },
       close: () => {
         connection.close();
-        // A NAT that has forgotten this socket has forgotten the idle ones, and nothing else would tell.
+        // No response came, so a NAT may have dropped this socket in silence. It would have dropped the idle ones too.
         if (state === 'sent') for (const suspect of idle.splice(0)) suspect.close();
         state = 'closed';
       },
@@ -71,7 +71,7 @@ function open(origin: string, connector: Connector, proxy?: URL): Connection {
   const close = (): void => {
     // A failure to open has already reached the caller through `request`.
     dispatcher.then((opened) => opened.destroy()).catch(() => undefined);
-    // A dispatcher leaves a socket that is still connecting, and only an error stops that one's timer.
+    // A dispatcher does not close a socket that is still connecting. Only an error clears that socket's connect timer.
     socket?.destroy(new Error('The connection was given up'));
   };
   return { dispatcher, close };

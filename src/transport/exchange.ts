@@ -4,7 +4,6 @@ import {
   identity,
   map,
   switchMap,
-  throwError,
   timeout,
   type MonoTypeOperatorFunction,
   type Observable,
@@ -20,7 +19,7 @@ import type { Transport, TransportOptions } from './options.js';
 import { readResponse } from './reply.js';
 import type { ResponsePart } from './response.js';
 
-/** A request as it goes out. */
+/** An HTTP request, apart from its URL. */
 export interface HttpRequest {
   readonly method: 'GET' | 'POST' | 'DELETE';
   readonly headers: Endpoint['headers'];
@@ -31,7 +30,7 @@ export interface HttpRequest {
 /** Emits the response's head, then its bytes, or fails with a `ClaudeError`. Unsubscribing aborts. */
 export type Send = (url: URL, request: HttpRequest) => Observable<ResponsePart>;
 
-/** One attempt at the endpoint at `path`, which follows `/v1/`. `send` makes the request, and `read` reads the response. */
+/** One attempt at a call to `path`, below `/v1/`. `send` makes the request, and `read` reads the response. */
 export type Exchange = <T>(
   path: string,
   send: (url: URL, headers: Endpoint['headers']) => Observable<ResponsePart>,
@@ -39,10 +38,10 @@ export type Exchange = <T>(
 ) => Observable<T>;
 
 const IDLE_TIMEOUT_MS = 300_000;
-/** The longest wait that a timer can hold; a longer one would fire at once. */
+/** A timer for a longer time than this fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Everything in a transport that does not depend on the HTTP library. */
+/** The transport that makes its HTTP requests with `send`. */
 export function transportOver(send: Send, options: TransportOptions): Transport {
   const exchange = exchangeWith(options);
   return (request) =>
@@ -56,39 +55,41 @@ export function transportOver(send: Send, options: TransportOptions): Transport 
 /** What all calls share: the URL, the credentials, the idle timeout, and errors that quote no secret. */
 export function exchangeWith(options: TransportOptions): Exchange {
   const { authToken, idleTimeoutMs = IDLE_TIMEOUT_MS } = options;
-  const asked = typeof authToken === 'function';
-  const fixed = toEndpoint(options, asked ? undefined : authToken);
+  const asksForToken = typeof authToken === 'function';
+  // Made in either case, so that a bad option throws now and not at the first request.
+  const endpoint = toEndpoint(options, asksForToken ? undefined : authToken);
+
+  const limitSilence = <T>(source: string): MonoTypeOperatorFunction<T> => {
+    const fail = (): never => {
+      const message = `${source} sent nothing for longer than the idle timeout (idleTimeoutMs: ${idleTimeoutMs})`;
+      throw new ClaudeError('timeout', message, { retryable: true });
+    };
+    return idleTimeoutMs > 0 ? timeout({ each: Math.min(idleTimeoutMs, LONGEST_TIMER_MS), with: fail }) : identity;
+  };
+
   return (path, send, read) => {
     const attempt = ({ urlOf, headers, redact }: Endpoint): ReturnType<ReturnType<typeof read>> => {
       const url = urlOf(path);
-      return defer(() => send(url, headers)).pipe(
-        limitSilence(url.host, idleTimeoutMs),
-        read(redact),
-        redactErrors(redact),
-      );
+      return defer(() => send(url, headers)).pipe(limitSilence(url.host), read(redact), redactErrors(redact));
     };
-    if (!asked) return attempt(fixed);
-    return tokenOf(authToken).pipe(
-      limitSilence('authToken', idleTimeoutMs),
-      redactErrors(fixed.redact),
+    if (!asksForToken) return attempt(endpoint);
+    return firstValueOf(authToken).pipe(
+      map(checkToken),
+      catchError((thrown) => {
+        throw new ClaudeError('config', `authToken failed: ${endpoint.redact(messageOf(thrown)) || 'no explanation'}`);
+      }),
+      limitSilence('authToken'),
       switchMap((token) => attempt(toEndpoint(options, token))),
     );
   };
 }
 
-function tokenOf(authToken: () => unknown): Observable<string> {
-  return firstValueOf(authToken).pipe(
-    map((token) => {
-      if (isString(token) && token.trim()) return token;
-      throw new Error('it gave no token as a string');
-    }),
-    catchError((thrown) => {
-      throw new ClaudeError('config', `authToken failed: ${messageOf(thrown) || 'no explanation'}`);
-    }),
-  );
+function checkToken(token: unknown): string {
+  if (isString(token) && token.trim()) return token;
+  throw new Error('it gave no token as a string');
 }
 
-/** Blanks the credentials in a failure, and in an `error` event. */
+/** Redacts the credentials in a `ClaudeError`, and in an `error` event. */
 function redactErrors<T>(redact: Redact): MonoTypeOperatorFunction<T> {
   const redactEvent = (event: T): T => {
     if (!isObject(event) || event.type !== 'error') return event;
@@ -102,16 +103,9 @@ function redactErrors<T>(redact: Redact): MonoTypeOperatorFunction<T> {
   }));
 }
 
-function limitSilence<T>(source: string, idleTimeoutMs: number): MonoTypeOperatorFunction<T> {
-  const silence = `${source} sent nothing for longer than the idle timeout (idleTimeoutMs: ${idleTimeoutMs})`;
-  const timedOut$ = throwError(() => new ClaudeError('timeout', silence, { retryable: true }));
-  const each = Math.min(idleTimeoutMs, LONGEST_TIMER_MS);
-  return each > 0 ? timeout({ each, with: () => timedOut$ }) : identity;
-}
-
 /**
- * The API refuses half a surrogate pair, which is the only thing that `JSON.stringify` writes as `\ud…`. Escaped
- * backslashes match only in front of one, since each match costs memory.
+ * `body` as JSON, with U+FFFD in place of each unpaired surrogate, which the API rejects. `JSON.stringify` writes only
+ * those as `\ud…`. The pattern skips the text `\\ud800`, where the backslash is itself escaped.
  */
 export function serialize(body: object): string {
   return JSON.stringify(body).replace(/(?<!\\)((?:\\\\)*)\\ud[89a-f]../g, '$1\ufffd');

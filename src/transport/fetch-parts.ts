@@ -2,7 +2,7 @@ import { Observable } from 'rxjs';
 import { networkError } from './http-error.js';
 import type { ResponsePart } from './response.js';
 
-/** Fetches on subscription, and aborts on unsubscription. Follows no redirect, so no credential can travel on. */
+/** Fetches on subscription, and aborts on unsubscription. It follows no redirect, which could take the key elsewhere. */
 export function fetchParts(
   url: URL,
   init: RequestInit,

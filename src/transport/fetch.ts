@@ -3,7 +3,7 @@ import { transportOver } from './exchange.js';
 import { fetchParts } from './fetch-parts.js';
 import type { Transport, TransportOptions } from './options.js';
 
-/** A page or an app has one of the first two, and a browser's worker the last. A server's worker has none. */
+/** A page has `window` or `document`, and a web worker has `importScripts`. workerd has none of them. */
 const BROWSER_GLOBALS = ['window', 'document', 'importScripts'];
 
 /**

@@ -7,33 +7,33 @@ import { asText, fieldsOf, isObject, tryParse } from '../protocol/json.js';
 export interface Head {
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
-  /** What the body is, if the HTTP library cannot decode it. */
+  /** Set if the HTTP library cannot decode the body. It describes the body for an error message. */
   readonly unreadable?: string;
 }
 
-/** The error for a response of the API, or of a gateway, that holds no reply. */
+/** The error for a failed response of the API or of a gateway, with the facts that its body gives. */
 export function httpError(head: Head, body: string): ClaudeError {
   return statusError(head, body, apiFacts(tryParse(body)));
 }
 
-/** The error for any response that is not what was asked for: in the server's words, or else in one short line. */
+/** The error for a failed response. It has the server's `message`, or else a one-line description of the response. */
 export function statusError(head: Head, body: string, { message, ...facts }: ApiFacts): ClaudeError {
   const { status, headers } = head;
   const advice = headers['x-should-retry'];
-  const passing = advice ? advice === 'true' : mayPass(status);
+  const isTemporary = advice ? advice === 'true' : mayPass(status);
   const kind = message || status >= 400 ? 'api' : 'protocol';
   return new ClaudeError(kind, message?.slice(0, 2000) ?? `HTTP ${status}: ${describe(head, body)}`, {
     ...facts,
     status,
     requestId: headers['request-id'] ?? facts.requestId,
-    retryable: passing && !ABOUT_MONEY.test(`${facts.code} ${facts.type}`),
+    retryable: isTemporary && !ABOUT_MONEY.test(`${facts.code} ${facts.type}`),
     retryAfterMs: retryAfterMs(headers),
   });
 }
 
 /** The error for what the HTTP library threw, either before the response began or in its body. */
 export function networkError(thrown: unknown, url: URL, phase: 'request' | 'body'): ClaudeError {
-  // `fetch` hides the reason in `cause`, and a proxy's one deeper.
+  // `fetch` puts the real error in `cause`. With a proxy, it is in `cause.cause`.
   const reason = causeOf(causeOf(thrown));
   const code = asText(fieldsOf(reason).code);
   // Some runtimes quote the URL, whose query may hold a credential.
@@ -48,7 +48,7 @@ function causeOf(thrown: unknown): unknown {
   return isObject(cause) ? cause : thrown;
 }
 
-/** Whether a failure with this status can be over by the next attempt. */
+/** Whether a failure with this status may be temporary. */
 export function mayPass(status: number): boolean {
   return [408, 409, 429].includes(status) || status >= 500;
 }

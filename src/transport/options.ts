@@ -5,7 +5,7 @@ import type { MessageRequest } from '../protocol/messages.js';
 /** One attempt at one reply. Any function that emits the API's events is a transport. */
 export type Transport = (request: MessageRequest) => Observable<TransportEvent>;
 
-/** How much of a response is read before it is refused with an error of the kind `limit`. */
+/** How much of a response is read. A longer one fails with an error of the kind `limit`. */
 export interface ResponseLimits {
   /** Characters in one event. Default: 32 Mi. */
   readonly maxEventSize?: number | undefined;
@@ -19,15 +19,15 @@ export interface ResponseLimits {
 export interface TransportOptions extends ResponseLimits {
   /** Sent as `x-api-key`. */
   readonly apiKey?: string | undefined;
-  /** Sent as `authorization: Bearer`. A function is asked for each attempt; of an Observable, the first value counts. */
+  /** Sent as `authorization: Bearer`. A function is called for each attempt. An Observable gives its first value. */
   readonly authToken?: string | (() => string | PromiseLike<string> | Observable<string>) | undefined;
   /** May have a path prefix, and may end in `/`, `/v1` or `/v1/messages`. Default: `https://api.anthropic.com`. */
   readonly baseUrl?: string | undefined;
-  /** Added to ours, and win over them. */
+  /** Extra headers. One with the name of a default header replaces it. */
   readonly headers?: Readonly<Record<string, string>> | undefined;
   /** Names for the `anthropic-beta` header. */
   readonly betas?: readonly string[] | undefined;
-  /** The longest time in which no byte comes in or is seen to go out. `0` waits for ever. Default: five minutes. */
+  /** A request fails if no byte is sent or received for this long. `0` means no limit. Default: five minutes. */
   readonly idleTimeoutMs?: number | undefined;
   /** Sends the requests, in place of undici or the global `fetch`. */
   readonly fetch?: typeof fetch | undefined;
@@ -35,6 +35,6 @@ export interface TransportOptions extends ResponseLimits {
   readonly dispatcher?: { request(options: never): Promise<unknown> } | undefined;
   /** Node only: the URL of an HTTP or HTTPS proxy to tunnel through. */
   readonly proxy?: string | undefined;
-  /** In a browser, a key is refused without this, since every visitor of a page can read it. */
+  /** Allows a key in a browser, where every visitor of the page can read it. */
   readonly dangerouslyAllowBrowser?: boolean | undefined;
 }

@@ -14,8 +14,8 @@ import { SIGN_OF_LIFE } from './response.js';
 import { usesFetch } from './uses-fetch.js';
 
 /**
- * A transport over undici. It keeps its connections for reuse, so make one and share it; idle ones never hold the
- * process open. Throws a `ClaudeError` of the kind `config` on a bad option.
+ * A transport over undici. It keeps its connections for reuse, so make one and share it; idle ones never keep the
+ * process alive. Throws a `ClaudeError` of the kind `config` on a bad option.
  */
 export function createTransport(options: TransportOptions = {}): Transport {
   return transportOver(sendFromNode(options), options);
@@ -59,17 +59,17 @@ function sendOver(lend: (origin: string) => Lease): Send {
           headersTimeout: 0,
           bodyTimeout: 0,
         });
-        // The error listener stays on for good: a body that is destroyed without one is an uncaught exception.
+        // This listener is never removed: destroying a body that has none throws an uncaught exception.
         response.body.on('error', (error) => subscriber.error(nodeError(error, url, 'body')));
         subscriber.next(headOf(response));
         response.body.on('data', (chunk: Uint8Array) => subscriber.next(chunk));
         response.body.on('end', () => {
           if (subscriber.closed) return;
-          // A server that answers early with an error may never read the rest, and the next request would wait behind it.
-          const mayBeClogged = response.statusCode === 413 || (streamed && response.statusCode >= 300);
-          // Settled first, because completion is what starts the next request.
+          // A server that answers early with an error may never read the rest of our body, which blocks the socket.
+          const mayBeBlocked = response.statusCode === 413 || (streamed && response.statusCode >= 300);
+          // The connection goes back before we complete, so that the next request can reuse it.
           subscriber.remove(lease.close);
-          if (mayBeClogged) lease.close();
+          if (mayBeBlocked) lease.close();
           else lease.keep();
           subscriber.complete();
         });
