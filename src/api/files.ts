@@ -1,4 +1,4 @@
-import { defer, filter, map, type Observable } from 'rxjs';
+import { concatWith, defer, EMPTY, filter, map, type Observable } from 'rxjs';
 import type { RetryOptions } from '../conversation/retries.js';
 import { ClaudeError } from '../protocol/errors.js';
 import { fieldsOf } from '../protocol/json.js';
@@ -72,9 +72,14 @@ function newBytes(): (body$: Body) => Observable<Bytes> {
       emitted += unseen.length;
       return unseen;
     };
+    const checkLength$ = defer(() => {
+      if (received >= emitted) return EMPTY;
+      throw new ClaudeError('truncated', 'The download was shorter when it started over', { retryable: true });
+    });
     return body$.pipe(
       map(unseenPart),
       filter(({ length }) => length > 0),
+      concatWith(checkLength$),
     );
   };
 }
