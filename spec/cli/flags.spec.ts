@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { version } from '../../package.json';
 import { reply, toolCall } from '../../src/testing/index.js';
-import { cli, folder, KEY, launch, oneLine } from '../support/cli.js';
+import { cli, describeOnTerminal, folder, KEY, launch, oneLine, terminal } from '../support/cli.js';
 import { serve, until } from '../support/server.js';
 
 async function sent(args, options?, turns = [reply('Hi')]) {
@@ -181,5 +181,23 @@ describe('--tools', () => {
   ])('names the file, the line and the cause of %s', async (_, source, cause) => {
     const result = await cli((await serve([])).url, args, withTools(source));
     expect(result).toEqual({ code: 2, stdout: '', stderr: oneLine(`${cause}.*my tools.mjs:2\\)`) });
+  });
+});
+
+it.each(['a.csv b.csv --out o.jsonl Go', 'one two --out o.jsonl Go'])('refuses --each %s', async (args) => {
+  const cwd = folder({ 'a.csv': 'n\n1', 'b.csv': 'n\n2', 'one/a.txt': 'a', 'two/b.txt': 'b' });
+  const server = await serve([reply('Hi')]);
+  const { code, stderr } = await cli(server.url, ['--each', ...args.split(' ')], { cwd });
+  expect([code, stderr, server.connections]).toEqual([2, oneLine('--each takes one file or folder'), 0]);
+});
+
+describeOnTerminal('a faulty --tools module on a terminal', () => {
+  it.each([
+    ['\nexport default [{ name: ;\n}}', 2, /^claude-rx: Cannot load t.mjs: Unexpected.*t.mjs:2\)\r\n$/],
+    ['\nPromise.reject(new Error("Lost"));\nexport default [];', 1, /^[^\n]*claude-rx: Lost \(.*t.mjs:2\)\r\n$/],
+  ])('is one line with the file, the line and the cause: %j', async (source, code, line) => {
+    const { url } = await serve([reply('Hi')]);
+    const { ended } = terminal(url, 'claude-rx --tools t.mjs Hi', { cwd: folder({ 't.mjs': source }) });
+    expect(await ended).toMatchObject({ code, stdout: expect.stringMatching(line) });
   });
 });

@@ -27,7 +27,7 @@ export interface StoredConversation extends Entry {
 const MOST_FILES = 100;
 const MOST_BYTES = 100_000_000;
 /** The name of a conversation, or of the temporary file that a killed run left of one. */
-const OURS = /^\d+-\d+\.json(\.claude-rx-\d+\.tmp)?$/;
+const OURS = /^\d+-\d+\.json(\.claude-rx-[^.]+\.tmp)?$/;
 
 /** The files of the store's conversations, newest first. */
 export function listEntries(): Entry[] {

@@ -1,0 +1,32 @@
+import { costOf, formatDollars, readPrice } from '../../src/cli/price.js';
+import { cli, oneLine } from '../support/cli.js';
+import { serve } from '../support/server.js';
+
+const price = readPrice({ price: '$4, 20.0' });
+const MILLION = 1_000_000;
+
+it.each([
+  [{ input_tokens: MILLION, output_tokens: MILLION }, 24],
+  [{ cache_read_input_tokens: MILLION, input_tokens: null }, 0.4],
+  [{ cache_creation_input_tokens: MILLION }, 5],
+  [{ cache_creation_input_tokens: 3 * MILLION, cache_creation: { ephemeral_1h_input_tokens: MILLION } }, 18],
+])('prices %j at %d dollars, and at half of that in a batch', (usage, dollars) => {
+  expect(costOf(usage, price)).toBeCloseTo(dollars);
+  expect(costOf(usage, price, { batch: true })).toBeCloseTo(dollars / 2);
+});
+
+it('never rounds a cost to nothing', () => {
+  expect([0, 0.00001, 0.0031, 12.5].map(formatDollars)).toEqual(['$0.0000', 'under $0.0001', '$0.0031', '$12.50']);
+});
+
+it.each(['3', '0,80,4', '3,x'])('refuses --price %s before it sends anything', async (given) => {
+  const server = await serve([]);
+  const { code, stderr } = await cli(server.url, ['--price', given, 'Hi']);
+  expect([code, stderr, server.connections]).toEqual([2, oneLine('such as 3,15'), 0]);
+});
+
+it('keeps the money of --count off stdout', async () => {
+  const { url } = await serve([(response) => response.end('{"input_tokens":2000}')]);
+  const args = ['--count', '--price', '5,25', 'Hi'];
+  expect(await cli(url, args)).toEqual({ code: 0, stdout: '2000\n', stderr: 'The input would cost $0.0100.\n' });
+});
