@@ -24,9 +24,3 @@ it.each(['3', '0,80,4', '3,x'])('refuses --price %s before it sends anything', a
   const { code, stderr } = await cli(server.url, ['--price', given, 'Hi']);
   expect([code, stderr, server.connections]).toEqual([2, oneLine('such as 3,15'), 0]);
 });
-
-it('keeps the money of --count off stdout', async () => {
-  const { url } = await serve([(response) => response.end('{"input_tokens":2000}')]);
-  const args = ['--count', '--price', '5,25', 'Hi'];
-  expect(await cli(url, args)).toEqual({ code: 0, stdout: '2000\n', stderr: 'The input would cost $0.0100.\n' });
-});

@@ -42,6 +42,11 @@ describe('--count', () => {
     expect(requests[1].body).toEqual(counted);
   });
 
+  it('shows the cost with --price, and keeps it off stdout', async () => {
+    const result = await cli((await serveJson({ input_tokens: 2000 })).url, ['--count', '--price', '5,25', 'Hi']);
+    expect(result).toEqual({ code: 0, stdout: '2000\n', stderr: 'The input would cost $0.0100.\n' });
+  });
+
   it.each([
     [{ input_tokens: 42 }, 0, { input_tokens: 42 }],
     [{}, 1, { type: 'error' }],

@@ -6,6 +6,7 @@ import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
@@ -31,7 +32,12 @@ function inChunks(sizeOf) {
 async function throughProgram({ status, headers, body }) {
   const server = createServer((_, response) => response.writeHead(status, headers).end(body));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const env = { ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` };
+  // A home with no files, so that the user's default.flags is not read.
+  const env = {
+    HOME: devNull,
+    ANTHROPIC_API_KEY: 'dummy',
+    ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}`,
+  };
   const args = [...PROGRAM, '--json', '--retries=0', '--max-turns=1', '-n', 'recorded'];
   const stdout = await new Promise((resolve) =>
     execFile(COMMAND, args, { env, maxBuffer: Infinity }, (_, output) => resolve(output)),

@@ -22,7 +22,7 @@ interface Device {
 /** Long enough for the terminal to hand over what it holds. */
 const TYPE_AHEAD_MS = 50;
 
-const HOW_TO_ANSWER = 'y allows this call, a allows every call of this tool. Other words deny it, and go to the model.';
+const HOW_TO_ANSWER = 'y: yes. a: always allow this tool. Anything else: no, and Claude reads why.';
 
 /**
  * Asks about each call in turn, `inChat` or else on the terminal itself. With neither, denies.

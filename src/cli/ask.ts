@@ -24,7 +24,7 @@ import { note } from './screen.js';
 import type { Verdict } from './views/final.js';
 import { chooseViews } from './views/render.js';
 
-/** What one run is made of. With no `prompt`, it takes up the run that `options.resume` left unfinished. */
+/** The inputs of one run. With no `prompt`, it continues the run that `options.resume` left unfinished. */
 export interface Question {
   readonly request: ChatRequest;
   readonly options: ChatOptions;
@@ -35,7 +35,7 @@ export interface Question {
 /** Makes one run, shows it and saves it. Fails only if it cannot be saved. */
 export type Ask = (question: Question) => Promise<{ code: number; state: State }>;
 
-/** The way to ask that the flags choose. */
+/** Builds an `Ask` that shows its runs as the flags say. */
 export async function prepareAsking(transport: Transport, flags: Flags, schema?: JsonSchema): Promise<Ask> {
   const views = await chooseViews(flags);
   const verdict = await chooseVerdict(flags, schema);

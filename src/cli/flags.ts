@@ -9,9 +9,9 @@ import { CONFLICTS, FLAGS, type Values } from './options/table.js';
 
 type Parsed = ReturnType<typeof parseArgs<{ options: typeof FLAGS; allowPositionals: true; tokens: true }>>;
 
-/** All that the user asked for. `system` holds the text of `--system-file` too. */
+/** The command line and its flags files, merged. `system` also holds the text of `--system-file`. */
 export type Flags = Values & {
-  /** The other arguments, joined. */
+  /** The arguments that are no flags, joined with spaces. */
   readonly words: string;
   /** Those of the values that come from default.flags. */
   readonly defaults?: Values;
@@ -19,7 +19,7 @@ export type Flags = Values & {
   readonly startServers?: (taken: readonly string[]) => Promise<Toolset>;
 };
 
-/** The options of a run that give it its tools. `prepare` holds a request back until their servers are there. */
+/** The options of a run that give it its tools. `prepare` delays each request until the MCP servers are up. */
 export type Toolset = Pick<ConverseOptions, 'prepare'> & { readonly tools: readonly Tool[] };
 
 /** Reads the arguments, the flags files and `--system-file`. A mistake is an error that names it. */
@@ -92,7 +92,7 @@ export function count(
   throw wrongUse(`--${name} takes a whole number from ${least} up, not "${given}".`);
 }
 
-/** Cuts `text` at its first `separator`. The error does not quote it, since it may hold a credential. */
+/** Splits `text` at its first `separator`. The error does not quote the text, which may hold a credential. */
 export function pair(text: string, separator: string, form: string): [name: string, value: string] {
   const at = text.indexOf(separator);
   if (at < 1) throw wrongUse(`Write it as ${form}.`);

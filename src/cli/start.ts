@@ -4,7 +4,7 @@ import { BULK_FLAGS } from './options/table.js';
 import { run } from './run.js';
 import { supervise } from './supervise.js';
 
-/** Gives the part of the program that `flag` needs, or throws an error that says why it cannot. */
+/** Loads the MCP and bulk code for `flag`. If that fails, throws an error that names the flag and the cause. */
 export type LoadExtras = (flag: string) => typeof Extras | Promise<typeof Extras>;
 
 const EXTRA_FLAGS = ['mcp', ...BULK_FLAGS] as const;

@@ -18,7 +18,7 @@ export interface Session {
   readonly storage: Storage;
   /** What goes with the next prompt. */
   readonly attachments: readonly InputBlock[];
-  /** The paths of all the files that were attached, so that a namesake can be told from them. */
+  /** The paths of all the files that were attached, so that two files with one name can be told apart. */
   readonly attached: readonly string[];
   /** The files that /save has written, by their full paths. */
   readonly copies: Readonly<Record<string, HistoryFile>>;
@@ -28,7 +28,7 @@ export interface Session {
   readonly over?: true;
 }
 
-/** The session after one more run: for `prompt`, or without one for the request that failed last. */
+/** Sends `prompt`, or with none the request that failed last, and resolves to the session after that run. */
 export async function take(session: Session, prompt?: Prompt): Promise<Session> {
   const { ask, request, options, storage, state: before } = session;
   // A state that holds an error would send its request again, ahead of the prompt.

@@ -31,8 +31,13 @@ export function parseHistory(bytes: Uint8Array, path: string): Saved | undefined
     version: version === VERSION,
     model: typeof model === 'string',
     system: system == null || isTurn({ role: 'system', content: system }),
-    messages: Array.isArray(messages) && messages.every(isTurn),
-  }).find(([, sound]) => !sound);
+    messages: Array.isArray(messages),
+  }).find(([, isValid]) => !isValid);
   if (damaged) throw wrongUse(`${path} is damaged: "${damaged[0]}" is missing or malformed.`);
+  const badTurn = (messages as unknown[]).findIndex((turn) => !isTurn(turn));
+  if (badTurn >= 0) {
+    const expected = 'a "role" of user, assistant or system, and a "content" of text or of well-formed blocks';
+    throw wrongUse(`${path} is damaged: turn ${badTurn + 1} of "messages" needs ${expected}.`);
+  }
   return { model, system, messages, otherFields } as Saved;
 }

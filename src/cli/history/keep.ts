@@ -25,7 +25,7 @@ import { isAnswer, type SafeStep } from './unanswered-mends.js';
 
 interface SavePoint {
   readonly step?: SafeStep;
-  /** Whether this run has anything to lose. */
+  /** Whether this run has produced anything that is worth saving. */
   readonly matters: boolean;
   /** Whether the file must be written now, so that it holds what `kill -9` must not lose. */
   readonly due: boolean;
@@ -90,7 +90,7 @@ function track(before: SavePoint, step: SafeStep): SavePoint {
 }
 
 function isMilestone({ event }: SafeStep, { total, ended, anyStarted, anyAsked }: Calls): boolean {
-  // The first save stands for every call that can start unasked.
+  // The first save marks all calls as possibly run, except those that wait for approval.
   if (event.type === 'tool_start') return anyAsked || !anyStarted;
   if (event.type === 'tool_end') return (total - ended - 1) % Math.ceil(total / MOST_SAVES_FOR_RESULTS) === 0;
   return event.type === 'turn_end' || event.type === 'done' || event.type === 'error';

@@ -60,7 +60,7 @@ function countFiles(words: readonly string[]): number {
   return end < 0 ? words.length : end;
 }
 
-/** What the existing `names` after the value `first` are, given the `prompt` and any `--` that follow them. */
+/** Decides whether `names`, which follow a flag's value `first` and exist on disk, are more files or start the prompt. */
 function judge(first: string, names: string[], prompt: string[], terminated: boolean): 'files' | 'words' | 'unclear' {
   const last = names.at(-1);
   if (last === undefined) return 'words';

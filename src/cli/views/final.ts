@@ -12,7 +12,7 @@ import { report } from '../supervise.js';
 import { firstCodeBlock } from './fence.js';
 import { answerPieces } from './view.js';
 
-/** A view that emits an exit code, since it can find a complete answer unusable. */
+/** Prints a part of the answer, and emits an exit code: a complete answer that lacks the part is a failure. */
 export type Verdict = (event$: Observable<ClaudeEvent>) => Observable<number>;
 
 /** Prints the JSON that the final answer ends in, if it fits `schema`. With `json` it only checks. */
