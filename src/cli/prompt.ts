@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import type { InputBlock, Prompt } from '../node.js';
 import { wrongUse } from './failure.js';
-import { decode, mediaTypeOf, readAll, toText } from './files.js';
+import { decode, mediaTypeOf, toText } from './files.js';
 import type { Flags } from './flags.js';
 import { note } from './screen.js';
+import { readStdin } from './stdin.js';
 
-const HINT_AFTER_MS = 2000;
 /** Control characters that no text holds, in any encoding of one byte a letter. */
 // eslint-disable-next-line no-control-regex -- they are what it looks for
 const BINARY = /[\0-\x06\x0e-\x19]/;
@@ -48,14 +48,4 @@ function pipedText(bytes: Buffer): string {
   if (BINARY.test(text)) throw wrongUse('Stdin is not UTF-8 text, an image or a PDF: it holds binary data, or UTF-16.');
   note('claude-rx: Stdin has bytes that are not UTF-8. They are sent as the replacement character, U+FFFD.');
   return text;
-}
-
-/** Stdin is read to its end unless it is a terminal or `-n` was given. */
-async function readStdin({ words, 'no-stdin': skip }: Flags): Promise<Buffer> {
-  if (skip || process.stdin.isTTY) return Buffer.alloc(0);
-  if (words) {
-    const hint = setTimeout(note, HINT_AFTER_MS, 'claude-rx: Waiting for stdin to end. Use -n to skip it.');
-    process.stdin.once('data', () => clearTimeout(hint)).once('end', () => clearTimeout(hint));
-  }
-  return readAll(process.stdin, 'stdin');
 }

@@ -7,6 +7,7 @@ import type { Flags } from './flags.js';
 import { readPromptWith } from './prompt.js';
 import { readSchema, toOptions, toRequest, toTransportOptions } from './request.js';
 import { isTerminal, print } from './screen.js';
+import { stdinIsTerminal } from './stdin.js';
 import { chooseApprover, chooseTools } from './tools.js';
 import { compileLightly } from './tuning.js';
 
@@ -29,7 +30,7 @@ async function converse(flags: Flags): Promise<number> {
   const transport = createTransport(where);
   const attachments = flags.attach ? await (await import('./attachments.js')).readAttachments(flags.attach) : [];
   const onlyLooks = flags['dry-run'] || flags.count;
-  const interactive = !flags.words && !flags['no-stdin'] && !onlyLooks && process.stdin.isTTY;
+  const interactive = !flags.words && !flags['no-stdin'] && !onlyLooks && stdinIsTerminal();
   const prompt = interactive ? undefined : await readPromptWith(attachments, flags);
   // Opened after stdin has ended, so that two runs in one pipeline can share a history.
   const mayKeep = flags.history || flags.continue || flags.resume || flags.save || isTerminal('stdout');
