@@ -25,3 +25,4 @@ jobs:
       - run: docker build -t claude-rx .
       - run: docker run --rm claude-rx --dry-run -n Hello
       - run: docker build examples/smallest
+      - run: docker build examples/native
