@@ -14,7 +14,7 @@ npx attw "$tarball"
 node .ci/api-report.mjs | diff -u docs/api.txt -
 node bench/library/browser-size.mjs
 
-# Runs both programs, and the library by import and by require, against the replay server.
+# Runs both programs, and the library by import and by require, against local servers.
 try_installed() {
   local bin=node_modules/.bin
   for client in "$bin/claude-rx" imports.mjs requires.cjs; do
@@ -22,6 +22,7 @@ try_installed() {
       "$user_node" "$bin/claude-rx-harness" replay node_modules/claude-rx/fixtures/london --speed 0 -- \
         "$user_node" "$client" | grep 'In London'
   done
+  "$user_node" api.cjs
   "$bin/claude-rx" --version
 }
 
@@ -30,7 +31,7 @@ bash "$root/.ci/runtimes/run.sh" "$tarball"
 
 echo '-- From a git URL'
 mkdir "$scratch/git" && cd "$scratch/git"
-cp "$root"/.ci/consumer/{imports.mjs,requires.cjs} .
+cp "$root"/.ci/consumer/{imports.mjs,requires.cjs,api.cjs} .
 echo '{ "private": true }' >package.json
 npm install --no-audit --no-fund "git+file://$root"
 try_installed
@@ -43,3 +44,6 @@ try_installed
 
 echo '-- The types, and the code in the docs'
 bash check.sh "$root/README.md" "$root"/docs/*.md
+
+echo '-- The recipes, without the official SDK'
+bash without-sdk.sh

@@ -34,7 +34,7 @@ it('gives each waiting call its own answer', () =>
   new TestScheduler((actual, expected) => expect(actual).toEqual(expected)).run(({ hot, expectObservable }) => {
     const transport = scriptedTransport(reply(toolCall('pay', {}, 'a'), toolCall('pay', {}, 'b')), reply('Paid one'));
     const answer$ = hot('-b-a', { a: { id: 'a', allowed: true }, b: { id: 'b', allowed: false } });
-    const options = { tools: [{ name: 'pay', run: () => 'Paid' }], approve: approveFrom(answer$) };
+    const options = { tools: [{ name: 'pay', needsApproval: true, run: () => 'Paid' }], approve: approveFrom(answer$) };
     const label$ = converse(transport, request, options).pipe(outline('tool_start', { ids: true }));
     expectObservable(label$).toBe('---(a|)', { a: 'tool_start pay a' });
   }));

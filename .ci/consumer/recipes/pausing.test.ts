@@ -1,4 +1,4 @@
-import { defineTool, type State } from 'claude-rx';
+import type { State } from 'claude-rx';
 import { reply, scriptedTransport, toolCall } from 'claude-rx/testing';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,19 +6,45 @@ import { join } from 'node:path';
 import { lastValueFrom, NEVER } from 'rxjs';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { durable } from './durable.js';
-import { ask, decide } from './later-approval.js';
+import { refundDesk } from './later-approval.js';
 import { handle } from './page-tool-server.js';
 import { ask as askFromPage } from './page-tool.js';
-import { request } from './support.js';
+import { request, stored } from './support.js';
 
-it('refunds only after the approval', async () => {
-  const transport = scriptedTransport(reply(toolCall('refund', { order: 7 })), reply('Refunded.'));
-  const refunded: unknown[] = [];
-  const tools = [defineTool({ name: 'refund', run: ({ order }) => refunded.push(order) })];
-  const stored = await ask(transport, tools, 'Refund order 7');
-  expect(refunded).toEqual([]);
-  const state = await decide(transport, tools, stored, 'toolu_refund', true);
-  expect([refunded, state.reason]).toEqual([[7], 'end_turn']);
+describe('an approval in a later request', () => {
+  const refunds = (order: number, dollars: number) => toolCall('refund', { order, dollars }, `order_${order}`);
+
+  async function pausedDesk(...calls: ReturnType<typeof refunds>[]) {
+    const transport = scriptedTransport(reply(...calls), reply('Done.'));
+    const payBack = vi.fn(async (order: number, dollars: number) => `Paid ${dollars} for ${order}`);
+    const desk = refundDesk(transport, payBack);
+    const state = stored(await desk.say('Refund my orders'));
+    expect(state.reason).toBe('paused');
+    return { desk, state, paid: payBack.mock.calls, sent: () => JSON.stringify(transport.requests[1].messages) };
+  }
+
+  it('pays a small refund at once, and each large one only after its own approval', async () => {
+    const { desk, state, paid } = await pausedDesk(refunds(1, 5), refunds(2, 50), refunds(3, 60));
+    expect(paid.map(([order]) => order)).toEqual([1]);
+    const second = stored(await desk.decide(state, 'order_3', true));
+    expect([paid.map(([order]) => order), second.reason]).toEqual([[1, 3], 'paused']);
+    const last = await desk.decide(second, 'order_2', true);
+    expect([paid.map(([order]) => order), last.reason]).toEqual([[1, 3, 2], 'end_turn']);
+  });
+
+  it('tells the model why a call was denied', async () => {
+    const { desk, state, paid, sent } = await pausedDesk(refunds(1, 50));
+    await desk.decide(state, 'order_1', { deny: 'Past 30 days' });
+    expect(paid).toEqual([]);
+    expect(sent()).toContain('Past 30 days');
+  });
+
+  it('cancels the waiting call when the user sends another message', async () => {
+    const { desk, state, paid, sent } = await pausedDesk(refunds(1, 50));
+    const last = await desk.say('Never mind', state);
+    expect([paid, last.calls.order_1.status, last.reason]).toEqual([[], 'cancelled', 'end_turn']);
+    expect(sent()).toMatch(/Refund my orders.*cancelled.*Never mind/);
+  });
 });
 
 it('does not send the mail twice after a crash', async () => {
@@ -56,6 +82,17 @@ describe('a tool that runs in the browser', () => {
       ],
       [{ tool_use_id: 'c', content: 'Bonjour' }],
     ]);
+  });
+
+  it('continues the conversation with a second prompt', async () => {
+    const transport = scriptedTransport(reply('Hello'), selects('a'), reply('It means good day.'));
+    const session: { state?: State } = {};
+    vi.stubGlobal('window', { getSelection: () => 'Bonjour' });
+    vi.stubGlobal('fetch', (url: string, init: RequestInit) => handle(new Request(url, init), session, transport));
+
+    const first = await lastValueFrom(askFromPage(URL, 'Hi'));
+    expect(await lastValueFrom(askFromPage(URL, 'Translate this', first))).toEqual(session.state);
+    expect(transport.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 5]);
   });
 
   it('takes a result once, and only for a call that waits', async () => {

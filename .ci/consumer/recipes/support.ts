@@ -13,6 +13,9 @@ export const request: MessageRequest = { model: 'first', max_tokens: 100, messag
 
 export const all = <Value>(value$: Observable<Value>): Promise<Value[]> => lastValueFrom(value$.pipe(toArray()));
 
+/** `value` as it comes back from a database. */
+export const stored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value));
+
 /** The URL of a loopback server that lasts as long as the test. */
 export async function serve(listener: RequestListener): Promise<string> {
   const server = createServer(listener).listen(0, '127.0.0.1');
@@ -51,6 +54,10 @@ export function staysOpen(events: readonly ClaudeEvent[]): Answer {
     const pings = setInterval(() => response.write(toSse([{ type: 'ping' }])), 20);
     response.on('close', () => clearInterval(pings));
   };
+}
+
+export function sendsJson(body: object): Answer {
+  return (response) => response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }
 
 export function refuses(status: number, type: string): Answer {

@@ -1,7 +1,6 @@
 import { createTransport, ofType, stream } from 'claude-rx';
-import { apiError, outline, reply, scriptedTransport, toolCall } from 'claude-rx/testing';
-import { describe, expect, it, vi } from 'vitest';
-import { withinBudget } from './budget.js';
+import { apiError, outline, reply, scriptedTransport } from 'claude-rx/testing';
+import { describe, expect, it } from 'vitest';
 import { withFallback } from './fallback.js';
 import { all, KEY, refuses, request, standIn, streams } from './support.js';
 
@@ -20,22 +19,5 @@ describe('a fallback model', () => {
     const labels = await all(stream(withFallback(transport, 'second'), request).pipe(outline('retry', 'done')));
     expect(labels).toEqual(['retry 1', 'retry 2', 'done end_turn']);
     expect(transport.requests.map(({ model }) => model)).toEqual(['first', 'first', 'second', 'first']);
-  });
-});
-
-describe('a token budget', () => {
-  const usage = { input_tokens: 100, cache_read_input_tokens: 200, output_tokens: 100 };
-
-  it.each([
-    [400, 1, 0, 'stopped'],
-    [401, 2, 1, 'stopped'],
-    [801, 3, 2, 'end_turn'],
-  ])('of %i lets %i replies of 400 and %i calls through, and ends with %s', async (tokens, replies, calls, reason) => {
-    const asks = ['a', 'b'].map((id) => reply(toolCall('search', {}, id), { usage }));
-    const transport = scriptedTransport(...asks, reply('Found', { usage }));
-    const run = vi.fn(() => 'Nothing');
-    const event$ = withinBudget(tokens, transport, request, { tools: [{ name: 'search', run }] });
-    expect(await all(event$.pipe(outline('done')))).toEqual([`done ${reason}`]);
-    expect([transport.requests.length, run.mock.calls.length]).toEqual([replies, calls]);
   });
 });

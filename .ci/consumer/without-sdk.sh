@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Run after check.sh, in the same folder. Uninstalls the official SDK, then compiles and runs every recipe that is not
+# about the SDK itself.
+set -euo pipefail
+user_node=${USER_NODE:-node}
+
+npm uninstall --no-audit --no-fund @anthropic-ai/{sdk,bedrock-sdk,vertex-sdk}
+if find node_modules -path '*/@anthropic-ai/*' -name package.json | grep .; then
+  echo 'The official SDK is still installed' >&2
+  exit 1
+fi
+rm recipes/{with-sdk,sdk-transport,cloud-sdks,sdk.test,clouds.test}.ts
+
+npx tsc -p tsconfig.recipes.json
+"$user_node" node_modules/.bin/vitest run --testTimeout 30000 --dir recipes
