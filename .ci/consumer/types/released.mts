@@ -1,4 +1,4 @@
-// Programs that compile against release 0.1.0, and so must compile against every later one. Add, but never edit.
+// Programs that compile against the first release, and so must compile against every later one. Add, but never edit.
 import {
   accumulate,
   chat,
