@@ -15,8 +15,8 @@ function loadExtras(flag: string): typeof Extras {
     const missing = (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND';
     throw wrongUse(`--${flag} needs ${path}, which ${missing ? 'is missing' : `does not load: ${causeOf(error)}`}.`);
   }
-  if (extras.version !== VERSION) throw wrongUse(`${path} is not of version ${VERSION}. Copy both files again.`);
-  return extras;
+  if (extras.version === VERSION) return extras;
+  throw wrongUse(`${path} is of version ${extras.version}, but this is claude-rx ${VERSION}. Copy both files again.`);
 }
 
 start(loadExtras);
