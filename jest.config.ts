@@ -7,11 +7,13 @@ const config: Config = {
   testTimeout: 30_000,
   // Specs are transpiled, not type-checked: `tsc` covers the source, and .ci/package.sh covers what users' types infer.
   transform: {
-    '\\.ts$': [
+    '\\.ts$|get-east-asian-width.+\\.js$': [
       'ts-jest',
-      { tsconfig: { module: 'commonjs', rootDir: '.', isolatedModules: true }, diagnostics: false },
+      { tsconfig: { module: 'commonjs', rootDir: '.', isolatedModules: true, allowJs: true }, diagnostics: false },
     ],
   },
+  // This package has only ES modules, which Jest cannot load as they are.
+  transformIgnorePatterns: ['node_modules/(?!get-east-asian-width)'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
 };
 

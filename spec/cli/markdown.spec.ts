@@ -1,57 +1,261 @@
 import fc from 'fast-check';
 import { from } from 'rxjs';
-import { styleMarkdown } from '../../src/cli/views/markdown.js';
+import { layOutMarkdown } from '../../src/cli/views/markdown.js';
+import { toUpdates } from '../../src/cli/views/terminal.js';
+import { widthOf } from '../../src/cli/views/wrap.js';
+import { stylesOnScreen, textOnScreen } from '../support/screen.js';
 
-// eslint-disable-next-line no-control-regex -- it reads a terminal's sequences
-const STYLED = /\x1b\[([\d;]+)m([^\x1b]*)\x1b\[0m/g;
-
-/** The output, with each styled stretch as <codes:text>. */
-function styled(pieces) {
-  let output = '';
+/** What a terminal of that many columns is sent for the pieces. */
+function sent(pieces, columns) {
+  let all = '';
   from(pieces)
-    .pipe(styleMarkdown())
-    .subscribe((text) => (output += text));
-  return output.replace(STYLED, '<$1:$2>');
+    .pipe(toUpdates(() => columns - 1))
+    .subscribe(({ output }) => (all += output));
+  return all;
 }
 
-const byCharacter = (output) =>
-  output.replace(/<([\d;]+):([^>]*)>/g, (_, codes, text) => text.replace(/./g, `<${codes}:$&>`));
+const shown = (text, columns = 60) => textOnScreen(sent([...text, undefined], columns), columns);
+const styled = (text, columns = 60) => stylesOnScreen(sent([...text, undefined], columns), columns);
+const lines = (...all) => all.join('\n');
 
 it.each([
-  ['## A `b` c', '<1;4:A ><1;4;36:b><1;4: c>'],
-  ['**bold `a*b`**, *it* and ***both***', '<1:bold ><1;36:a*b>, <3:it> and <1;3:both>'],
-  ['- one\n  * two\n> quote', '• one\n  • two\n<2:│ >quote'],
-  ['```js\n# a **b**\n```\n**c**', '<2:```js>\n<36:# a **b**>\n<2:```>\n<1:c>'],
-  ['1. ```\n   # a\n   ```\n**c**', '<2:1. ```>\n<36:   # a>\n<2:   ```>\n<1:c>'],
-  ['``a`b``', '<36:a`b>'],
-  ['\x1b[2J `\x07`', '\\u001b[2J <36:\\u0007>'],
-])('styles %j', (text, expected) => expect(styled([text, undefined])).toBe(`${expected}\n`));
+  ['## A `b` c', '<bold+underline:A ><bold+underline+code:b><bold+underline: c>'],
+  ['# Title', '<dim:# ><bold+underline:Title>'],
+  ['**bold `a*b`**, *it* and ***both***', '<bold:bold ><bold+code:a*b>, <italic:it> and <bold+italic:both>'],
+  ['**a *b***, **src/** and *So.*', '<bold:a ><bold+italic:b>, <bold:src/> and <italic:So.>'],
+  ['这是**重点**内容', '这是<bold:重点>内容'],
+  ['> quote', '<dim:>> quote'],
+  ['```js\n# a **b**\n```\n**c**', '<dim:```js>\n<code:# a **b**>\n<dim:```>\n<bold:c>'],
+  ['1. ```\n   # a\n   ```\n**c**', '<dim:1. ```>\n<code:   # a>\n<dim:   ```>\n<bold:c>'],
+  ['> ```\n> a *b*\n> ```\n**c**', '<dim:```>\n<code:a *b*>\n<dim:```>\n<bold:c>'],
+  ['``a`b``', '<code:a`b>'],
+  [
+    'See [the *docs*](https://a.test/x_(y)).',
+    'See <underline:the ><italic+underline:docs> <dim:(https://a.test/x_(y))>.',
+  ],
+  ['[https://a.test](https://a.test)', '<underline:https://a.test>'],
+  ['a\n\n---', `a\n\n<dim:${'─'.repeat(59)}>`],
+  ['\\*not italic\\* and \\_\\_init\\_\\_', '*not italic* and __init__'],
+  ['1986\\. A year\n\\## No heading', '1986. A year\n## No heading'],
+  ['\x1b[2J `\x07` \x9b', '\\u001b[2J <code:\\u0007> \\u009b'],
+])('styles %j', (text, expected) => expect(styled(text)).toBe(expected));
 
 it.each([
-  '2 * 3 * 4 and 2*3*4',
+  '* * * * * /opt/tidy.sh',
+  '* * * * *',
+  '*/5 * * * * /opt/tidy.sh --and --a --line --that --is --wider --than --the --screen',
+  '2 * 3 * 4 and 2*3*4 and (a)**2 + (b)**(3)',
   'src/**/*.ts and *.js or *.md',
-  '__init__ and a_b_c',
+  '**/test/** and *.test.* and *_old* and *tmp*.log',
+  '__init__ and a_b_c and _private_',
   '**open and `open',
-  '#1 -5 ---',
-  '    # a comment in indented code',
-  '*args, **kwargs',
-])('leaves %j as it is', (text) => expect(styled([...text, undefined])).toBe(`${text}\n`));
+  '*args, **kwargs and char *a, *b',
+  'C:\\Users\\_me\\*.txt and \\\\server\\share and docs\\_build',
+  'find . -name \\*.txt -exec rm {} \\; and \\[x^2\\]',
+  '#1 -5 --- ~~a~~ #!/bin/sh',
+  '# install it\nnpm ci  # quietly',
+  '---\n- name: a\n---\n+ added\n* starred\n> 1 + 1\n>>> x',
+  '<div class="a">&amp; <b>x</b></div> <!-- c -->',
+  'handlers[0](event) and [a-z](.*)',
+  'def f():\n    return *a* and a line that is wider than the screen, so it must not wrap',
+  '| grep x\n|x| = 2',
+])('leaves %j as it was written', (text) => expect(shown(text)).toBe(text));
 
-it('holds back only what may still be markup, and not for long', () => {
-  expect(styled(['Plain words and **bo'])).toBe('Plain words and ');
-  expect(styled(['`', ...'x'.repeat(300)])).toHaveLength(301);
+describe('wrapping', () => {
+  it('breaks prose between words, and hangs lists and quotes', () => {
+    const text = lines(
+      'One two three four five',
+      '- six seven eight nine',
+      '  10. ten eleven twelve',
+      '> a quote that is long',
+    );
+    expect(shown(text, 20)).toBe(
+      lines(
+        'One two three four',
+        'five',
+        '- six seven eight',
+        '  nine',
+        '  10. ten eleven',
+        '      twelve',
+        '> a quote that is',
+        '> long',
+      ),
+    );
+  });
+
+  it('keeps a comment a comment', () =>
+    expect(shown('# remove all the old files', 20)).toBe('# remove all the\n# old files'));
+
+  it('breaks Chinese between characters, but not before a full stop', () =>
+    expect(shown('一二三四。五六', 10)).toBe('一二三\n四。五六'));
+
+  it('never breaks code or a URL', () => {
+    const command = 'git log --oneline --graph --all';
+    const url = 'https://example.test/a/very/long/路径';
+    const text = lines(`- Run \`${command}\` at ${url} now`, '```', `\t${command}`, '```');
+    expect(shown(text, 20)).toBe(
+      lines('- Run', `  ${command}`, '  at', `  ${url}`, '  now', '```', `        ${command}`, '```'),
+    );
+    expect(sent([text], 20)).toContain(`\t${command}`);
+  });
+
+  it('does not break a code span that is too long to wait for', () => {
+    const code = `\`${'echo *a* '.repeat(60)}\``;
+    expect(shown(code)).toBe(code);
+  });
+
+  it.each([
+    ['日本', 4],
+    ['e\u0301', 1],
+    ['✅', 2],
+    ['⚠️', 2],
+    ['👩🏽‍💻', 2],
+    ['🇫🇷', 2],
+    ['한글', 4],
+  ])('measures %s', (text, width) => expect(widthOf(text)).toBe(width));
 });
 
-it('starts each reply outside any code block', () =>
-  expect(styled(['```\na', undefined, 'b'])).toBe('<2:```>\n<36:a>\nb'));
+describe('a table', () => {
+  const table = lines(
+    '| City | People | Note |',
+    '|:-:|--:|---|',
+    '| 東京 | 14 | **the** largest one |',
+    '| Oslo | 0.7 | `a|b` \\| c |',
+  );
 
-it('gives the same result however the text is cut, and loses no word', () => {
-  const token = fc.constantFrom('*', '**', '`', '```', '~~~', '#', '- ', ' ', '\n', 'a', 'bc', '.', 'x'.repeat(70));
-  const holds = (tokens) => {
-    const text = tokens.join('');
-    const whole = styled([text, undefined]);
-    expect(byCharacter(styled([...text, undefined]))).toBe(byCharacter(whole));
-    expect(whole.replace(/[^a-z]/g, '')).toBe(text.replace(/[^a-z]/g, ''));
+  it('lines up, with wide characters and alignment', () =>
+    expect(shown(`${table}\nAfter`)).toBe(
+      lines(
+        'City │ People │ Note',
+        '─────┼────────┼────────────────',
+        '東京 │     14 │ the largest one',
+        'Oslo │    0.7 │ a|b | c',
+        'After',
+      ),
+    ));
+
+  it('wraps its cells if it is too wide', () =>
+    expect(shown(table, 28)).toBe(
+      lines(
+        'City │ People │ Note',
+        '─────┼────────┼────────────',
+        '東京 │     14 │ the largest',
+        '     │        │ one',
+        '─────┼────────┼────────────',
+        'Oslo │    0.7 │ a|b | c',
+      ),
+    ));
+
+  it('becomes a list if even its words do not fit', () =>
+    expect(shown(table, 20)).toBe(
+      lines('City: 東京', 'People: 14', 'Note: the largest', '  one', '', 'City: Oslo', 'People: 0.7', 'Note: a|b | c'),
+    ));
+
+  it('keeps cells that have no title', () => expect(shown('|a|\n|-|\n|b|c|')).toBe('a │\n──┼──\nb │ c'));
+});
+
+it.each(['Hal', 'Plain words and **bo', '1.', 'See [the', 'A `long code span that has not ended, and wraps'])(
+  'shows %j before anything follows it',
+  (text) => expect(textOnScreen(sent([...text], 30), 30).replaceAll('\n', ' ')).toBe(text),
+);
+
+it('starts each passage outside any code block', () =>
+  expect(stylesOnScreen(sent(['```\na', undefined, 'b'], 60), 60)).toBe('<dim:```>\n<code:a>\nb'));
+
+it('puts a citation mark after code, and not into it', () =>
+  expect(textOnScreen(sent(['```\na', { mark: ' [1]' }, '\n```\nRun it.', undefined], 60), 60)).toBe(
+    '```\na\n```\nRun it. [1]',
+  ));
+
+describe('for any text, cut anywhere', () => {
+  const token = fc.constantFrom(
+    ...[
+      '*',
+      '**',
+      '`',
+      '```',
+      '~~~',
+      '#',
+      '## ',
+      '- ',
+      '1. ',
+      '> ',
+      '---',
+      '\\',
+      '\\*',
+      '[',
+      '](https://u.v)',
+      '!',
+      '|',
+      '\n|-|-|\n',
+    ],
+    ...[
+      ' ',
+      ' ',
+      '    ',
+      '\t',
+      '\n',
+      '\n',
+      '\r',
+      'a',
+      'bc',
+      'def ',
+      '.',
+      '/',
+      '日本',
+      'é',
+      'x'.repeat(70),
+      'yz '.repeat(70),
+    ],
+    ...['\x1b', '\x1b[2J', '\x9b', '\x07', '\b'],
+  );
+  const answer = fc.array(token, { maxLength: 30, size: 'max' }).map((tokens) => tokens.join(''));
+  const sizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
+  const columns = fc.integer({ min: 12, max: 90 });
+  const cut = (text, lengths) => {
+    const pieces = [];
+    for (let at = 0; at < text.length; at += pieces.at(-1).length)
+      pieces.push(text.slice(at, at + lengths[pieces.length % lengths.length]));
+    return [...pieces, undefined];
   };
-  fc.assert(fc.property(fc.array(token, { maxLength: 25, size: 'max' }), holds), { seed: 1, numRuns: 1500 });
+  const holds = (check) =>
+    fc.assert(fc.property(answer, sizes, columns, check), { seed: 1, numRuns: Number(process.env.RUNS ?? 400) });
+
+  it('the screen is the same', () =>
+    holds((text, lengths, width) => {
+      expect(stylesOnScreen(sent(cut(text, lengths), width), width)).toBe(
+        stylesOnScreen(sent([text, undefined], width), width),
+      );
+    }));
+
+  it('no letter is lost, and no control character of the text is left', () =>
+    holds((text, lengths, width) => {
+      let [settled, previews] = ['', ''];
+      from(cut(text, lengths))
+        .pipe(layOutMarkdown(() => width))
+        .subscribe((layout) => ([settled, previews] = [settled + layout.settled, previews + layout.preview]));
+      // eslint-disable-next-line no-control-regex -- the styles that the layout itself adds
+      expect((settled + previews).replace(/\x1b\[(\d{1,2};?)+m/g, '')).not.toMatch(/[^\P{Cc}\n\t]/u);
+      const count = (all) => all.replace(/[^acdefxyz日本]/g, '').length;
+      expect(count(settled)).toBeGreaterThanOrEqual(count(text));
+    }));
+});
+
+it.each([
+  ['words', 'word '],
+  ['one word', 'x'],
+  ['marks that never close', '*a [b '],
+  ['accents', '\u0301'],
+  ['spaces', ' '],
+  ['rows of a table', '|a|b|\n|-|-|\n'],
+  ['one cell', '|a '],
+])('takes linear time for %s', (_, unit) => {
+  const cpuTime = (length) => {
+    const pieces = unit.repeat(length / unit.length).match(/[^]{1,20}/g);
+    const start = process.cpuUsage();
+    sent([...pieces, undefined], 80);
+    return process.cpuUsage(start).user;
+  };
+  // Ten times the text takes a hundred times as long if the work is quadratic.
+  expect(cpuTime(100_000)).toBeLessThan(40 * Math.max(cpuTime(10_000), 5000));
 });

@@ -1,4 +1,4 @@
-// The one writer of stdout and stderr, which share a cursor when both are the terminal.
+// Writes stdout and stderr, and keeps them from running into each other when both are the terminal.
 import { fstatSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { interval, Subscription } from 'rxjs';
@@ -6,9 +6,9 @@ import { causeOf, EXIT } from './failure.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 /** Moves to the start of the cursor's line, and empties it. */
-export const ERASE_LINE = '\r\x1b[K';
+const ERASE_LINE = '\r\x1b[K';
 
-/** The stream whose last line on the terminal is unfinished. */
+/** The stream that has left the terminal's cursor in the middle of a line. */
 let midLine: NodeJS.WriteStream | undefined;
 /** The spinner or the status line. Unsubscribing erases it. */
 let transient: Subscription | undefined;
@@ -22,7 +22,8 @@ export function isTerminal(stream: 'stdout' | 'stderr'): boolean {
   return isatty(stream === 'stdout' ? 1 : 2);
 }
 
-/** Spells out what a terminal would act on or reorder. Each character stands alone, so no split can hide one. */
+/** Spells out what a terminal would act on or reorder. It looks at one character at a time, so a sequence that is
+ * cut into two deltas is caught too. */
 export function harmless(text: string): string {
   return text.replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (control) =>
     control === '\r' ? '' : `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
@@ -36,12 +37,12 @@ export function print(text: string): void {
   else write(stdout(), stdout().isTTY ? harmless(text) : text);
 }
 
-/** Writes to stdout a text that was made harmless and then given styles. */
-export function printStyled(text: string): void {
-  write(stdout(), text);
+/** Writes to a terminal a text that was made harmless and then given styles. */
+export function printStyled(text: string, stream: 'stdout' | 'stderr'): void {
+  write(stream === 'stdout' ? stdout() : process.stderr, text);
 }
 
-/** Writes running text to stderr. */
+/** Writes text to stderr, and adds no line break. */
 export function aside(text: string): void {
   write(process.stderr, harmless(text));
 }
@@ -117,7 +118,7 @@ function finishWrite(): void {
   if (unfinishedWrites === 0) whenDrained?.();
 }
 
-/** Node's stream for a file takes a short write, as on a disk that fills up, for a whole one. */
+/** Writes to a file directly, since Node's stream ignores a partial write, as on a disk that fills up. */
 function appendWhole(text: string): void {
   transient?.unsubscribe();
   try {

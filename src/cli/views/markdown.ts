@@ -1,109 +1,197 @@
-// Styles Markdown as it streams. Text waits only while it may still turn out to be markup, and no word is ever dropped.
-import { filter, map, pipe, scan, tap, type OperatorFunction } from 'rxjs';
-import { harmless, printStyled } from '../screen.js';
+// Lays out Markdown line by line while it streams. The result does not depend on where the text was cut into deltas.
+import { map, pipe, scan, type OperatorFunction } from 'rxjs';
+import { harmless } from '../screen.js';
 import { closes, opening, type Fence } from './fence.js';
-import { answerPieces, type Piece, type View } from './view.js';
+import { readInline, startInline, type InlineReader } from './inline.js';
+import { layOutTable } from './table.js';
+import type { Piece } from './view.js';
+import { addSpan, BOLD, columnAfter, CYAN, DIM, endWord, paint, startParagraph, UNDERLINE } from './wrap.js';
+import type { Paragraph, Style } from './wrap.js';
 
-/** Where the styling stands. */
-interface Pen {
-  /** The end of the line so far, whose meaning is not clear yet. */
-  readonly held: string;
-  /** The style of the line. Absent until its start is clear. */
-  readonly style?: Style;
-  /** The character before `held`. */
-  readonly before: string;
-  readonly fence?: Fence;
-  /** What the last piece has settled. */
+/** The numbers of the sources that the text before it cites, as in ` [1][2]`. */
+export interface CitationMark {
+  readonly mark: string;
+}
+
+/** What one piece of text adds to the screen. */
+export interface Layout {
+  /** Final, so that it can be written for good. */
+  readonly settled: string;
+  /** How the text after `settled` would look if its line ended here. The next layout replaces it. */
+  readonly preview: string;
+  /** The column at which `preview` starts. */
+  readonly column: number;
+  readonly waitsForTable: boolean;
+}
+
+/** How the current line is shown. It is `unknown` while only marks have arrived, such as `1.` or two backticks. */
+type LineKind =
+  | { readonly type: 'unknown'; readonly held: string }
+  | { readonly type: 'verbatim'; readonly style: Style }
+  | { readonly type: 'table' }
+  | { readonly type: 'prose'; readonly reader: InlineReader; readonly paragraph: Paragraph };
+
+interface MarkdownState {
+  readonly width: number;
+  readonly line: LineKind;
+  /** The open code block, and the number of quotes that it is in. */
+  readonly fence?: Fence & { readonly quotes: number };
+  /** The lines of a table that has not ended. */
+  readonly table: string;
+  /** The column of the text of the last list item, or 0 outside a list. */
+  readonly listIndent: number;
+  readonly afterBlankLine: boolean;
+  /** Citation marks that wait for the end of code, which they would change. */
+  readonly marks: string;
   readonly output: string;
 }
 
-/** Parameters of the terminal's sequence for a style. */
-type Style = readonly number[];
-const [BOLD, DIM, ITALIC, UNDERLINE, CYAN] = [1, 2, 3, 4, 36];
+const NEW_LINE: LineKind = { type: 'unknown', held: '' };
+const START: MarkdownState = {
+  width: 0,
+  line: NEW_LINE,
+  table: '',
+  listIndent: 0,
+  afterBlankLine: false,
+  marks: '',
+  output: '',
+};
 
-/** Markup that is longer than this is shown as it was written, so that text never waits for long. */
-const MOST_HELD = 200;
-const FRESH: Pen = { held: '', before: '', output: '' };
+/** The kind of a line is decided from at most this many characters. */
+const LONGEST_START = 100;
+const CODE_INDENT = 4;
+/** A start that more text can still make into another kind: only marks, or what may be a fence. */
+const UNDECIDED = /^[\s\d>#*+\-_.,)/\\`~]*($|```|~~~)/;
+const QUOTES = /^ *(?:> ?)*/;
+/** Indent, quote marks and a list item's marker. */
+const PREFIX = /^([ \t]*)(?:> +|>$)*([-*+] +|\d{1,9}[.)] +)?/;
+const HEADING = /^ {0,3}(#{1,6}) +/;
+const RULE = /^ {0,3}(?:([-*_])\1{2,}|([-*_]) \2 \2) *$/;
+/** Four fields of a crontab's schedule, with a star among them. The fifth may be a name. */
+const CRONTAB = /^ *(?=[\d,/ \t-]*\*)([\d*,/-]+[ \t]+){4}/;
+/** A backslash that only keeps the start of a line from being a heading, a quote or a list item. */
+const ESCAPED_START = /^( *)(?:\\(?=(?:#+|[-*+>]) )|(\d+)\\(?=[.)] ))/;
 
-const MAY_BECOME_BLOCK = /^ *(#{1,6}|[-*+>]|\d{1,9}[.)]?|([-*+] +|\d{1,9}[.)] +)?(`{0,2}|~{1,2}|(```|~~~).*))$/s;
-/** A `#` that is indented further is a comment in code. */
-const MARKER = /^( {0,3}(?=#)| {0,40}(?=[-*+>]))(#{1,6}|[-*+>]) /;
-const MAY_CLOSE_FENCE = /^ *(`+|~+)?\s*$/;
-const SPAN = /^(?:(`+)(?!`)(.+?)(?<!`)\1(?!`)|(\*{1,3})(?![\s*])((?:`[^`]*`|[^`])+?)(?<![\s*])\3(?![\w*]))/s;
-/** A star inside a word or a path, as in 2*3 or in a glob, opens nothing. */
-const OPENS_AFTER = /^[^\w/\\*.]?$/;
-
-/** The answer on a terminal. */
-export const styledAnswer: View = (event$) => answerPieces(event$).pipe(styleMarkdown(), tap(printStyled));
-
-/** The text with a terminal's styles, harmless otherwise. Each value ends its own styles, so it can be the last. */
-export function styleMarkdown(): OperatorFunction<Piece, string> {
+/** Lays out each piece for rows of `width()` columns. No control character of the text is left in the result. */
+export function layOutMarkdown(width: () => number): OperatorFunction<Piece | CitationMark, Layout> {
   return pipe(
-    scan(feed, FRESH),
-    map(({ output }) => output),
-    filter(Boolean),
+    scan((state, piece) => addPiece({ ...state, width: width(), output: '' }, piece), START),
+    map(toLayout),
   );
 }
 
-function feed(pen: Pen, piece: Piece): Pen {
-  const lines = harmless(piece ?? '\n').split('\n');
-  const fed = lines.reduce((last, text, at) => write(last, text, at < lines.length - 1), { ...pen, output: '' });
-  return piece === undefined ? { ...FRESH, output: fed.output } : fed;
+function toLayout(state: MarkdownState): Layout {
+  const { line, output } = state;
+  const waitsForTable = state.table !== '';
+  const preview = waitsForTable ? '' : addText({ ...state, marks: '', output: '' }, '', true).output.slice(0, -1);
+  return { settled: output, preview, column: line.type === 'prose' ? line.paragraph.column : 0, waitsForTable };
 }
 
-/** Adds `text` to the line, and with `ends` finishes that. */
-function write(pen: Pen, text: string, ends: boolean): Pen {
-  const fed = { ...pen, held: pen.held + text };
-  const started = pen.style ? fed : startLine(fed, ends);
-  const settled = started.style ? settle(started, started.style, ends) : started;
-  return ends ? { ...FRESH, fence: settled.fence, output: `${settled.output}\n` } : settled;
+function addPiece(state: MarkdownState, piece: Piece | CitationMark): MarkdownState {
+  if (piece === undefined) return { ...START, output: endPassage(state) };
+  if (typeof piece !== 'string') return addMark(state, piece.mark);
+  const lines = harmless(piece).split('\n');
+  return lines.reduce((last, text, at) => addText(last, text, at < lines.length - 1), state);
 }
 
-function startLine(pen: Pen, ends: boolean): Pen {
-  const { held, fence, output } = pen;
-  const isShort = held.length <= MOST_HELD;
-  if (!ends && isShort && (fence ? MAY_CLOSE_FENCE : MAY_BECOME_BLOCK).test(held)) return pen;
-  const opened = isShort && !fence ? opening(held) : undefined;
-  if (opened || (fence && isShort && closes(fence, held))) {
-    return { ...FRESH, fence: opened, output: output + paint(held, [DIM]) };
+function endPassage(state: MarkdownState): string {
+  const isLineEmpty = state.line.type === 'unknown' && state.line.held === '';
+  const { output, marks } = endTable(isLineEmpty ? state : addText(state, '', true));
+  return marks ? `${output}${marks.trim()}\n` : output;
+}
+
+function addMark(state: MarkdownState, mark: string): MarkdownState {
+  const { line, table, fence } = state;
+  if (line.type === 'table') return { ...state, table: table + mark };
+  const isProse = line.type === 'prose' || (line.type === 'unknown' && !fence && /\d\S*$/.test(line.held));
+  return isProse ? addText(state, mark, false) : { ...state, marks: state.marks + mark };
+}
+
+/** Adds `text` to the current line, and with `ends` finishes the line. */
+function addText(state: MarkdownState, text: string, ends: boolean): MarkdownState {
+  const { line, output } = state;
+  const lineBreak = ends ? '\n' : '';
+  const next = ends ? { ...state, line: NEW_LINE } : state;
+  switch (line.type) {
+    case 'unknown':
+      return startLine(state, line.held + text, ends);
+    case 'verbatim':
+      return { ...next, output: output + paint(text, line.style) + lineBreak };
+    case 'table':
+      return { ...next, table: state.table + text + lineBreak };
+    case 'prose': {
+      const { reader, spans } = readInline(line.reader, ends ? text + state.marks : text, ends);
+      const paragraph = spans.reduce(addSpan, line.paragraph);
+      if (ends) return { ...next, marks: '', output: `${output}${endWord(paragraph).output}\n` };
+      const rest: LineKind = { type: 'prose', reader, paragraph: { ...paragraph, output: '' } };
+      return { ...state, line: rest, output: output + paragraph.output };
+    }
   }
-  const [marker = '', indent = '', sign = ''] = (!fence && MARKER.exec(held)) || [];
-  const rest = { ...pen, held: held.slice(marker.length) };
-  if (!sign) return { ...pen, style: fence ? [CYAN] : [] };
-  if (sign.startsWith('#'))
-    return { ...rest, style: sign.length > 2 ? [BOLD] : [BOLD, UNDERLINE], output: output + indent };
-  return {
-    ...rest,
-    style: [],
-    output: output + indent + (sign === '>' ? paint('│ ', [DIM]) : sign === '+' ? '+ ' : '• '),
+}
+
+/** Decides the kind of the line that starts with `text`, or holds `text` if that is too little. */
+function startLine(state: MarkdownState, text: string, ends: boolean): MarkdownState {
+  const start = text.slice(0, LONGEST_START);
+  const isCut = start.length < text.length;
+  if (!ends && !isCut && UNDECIDED.test(start)) return { ...state, line: { type: 'unknown', held: text } };
+  const [decided, rest] = decideLine(state, start, ends && !isCut);
+  return addText({ ...decided, afterBlankLine: start.trim() === '' }, rest + text.slice(start.length), ends);
+}
+
+/** The state with the kind of its line decided, and the part of the line's start that is still to be shown. */
+type Decision = readonly [state: MarkdownState, rest: string];
+
+const verbatim = (state: MarkdownState, style: Style): MarkdownState => ({
+  ...state,
+  line: { type: 'verbatim', style },
+});
+
+function decideLine(last: MarkdownState, start: string, isWhole: boolean): Decision {
+  if (last.fence) {
+    // The marks of a quote are left out, so that the code in it can be copied.
+    const [quotes] = new RegExp(`^(?: *> ?){${last.fence.quotes}}`).exec(start) ?? [];
+    if (quotes === undefined) return decideLine({ ...last, fence: undefined }, start, isWhole);
+    const code = start.slice(quotes.length);
+    const isLast = isWhole && closes(last.fence, code);
+    return [isLast ? verbatim({ ...last, fence: undefined }, [DIM]) : verbatim(last, [CYAN]), code];
+  }
+  if (/^ *\|/.test(start)) return [{ ...last, line: { type: 'table' } }, start];
+
+  const state = endTable(last);
+  const [quoteMarks] = QUOTES.exec(start)!;
+  const quotes = quoteMarks.split('>').length - 1;
+  const unquoted = quotes > 0 ? start.slice(quoteMarks.length) : start;
+  const fence = opening(unquoted);
+  if (fence) return [verbatim({ ...state, fence: { ...fence, quotes } }, [DIM]), unquoted];
+  // Right under text, three dashes may separate YAML documents.
+  if (isWhole && state.afterBlankLine && RULE.test(start)) return [verbatim(state, [DIM]), '─'.repeat(state.width)];
+  if (start.trim() === '' || CRONTAB.test(start)) return [verbatim(state, []), start];
+  return decideProse(state, start);
+}
+
+function decideProse(state: MarkdownState, start: string): Decision {
+  const [prefix, spaces, listMarker] = PREFIX.exec(start)!;
+  const indent = columnAfter(0, spaces!);
+  if (indent >= state.listIndent + CODE_INDENT) return [verbatim(state, []), start];
+
+  const listIndent = listMarker ? columnAfter(0, prefix) : Math.min(state.listIndent, indent);
+  const prose = (style: Style, first: string, later: string): MarkdownState => {
+    const paragraph = startParagraph(state.width, first, later);
+    return { ...state, listIndent, line: { type: 'prose', reader: startInline(style), paragraph } };
   };
-}
-
-/** Paints what is held, up to the first mark that may yet be closed. */
-function settle(pen: Pen, style: Style, ends: boolean): Pen {
-  if (pen.fence) return { ...pen, held: '', output: pen.output + paint(pen.held, style) };
-  let { held, before, output } = pen;
-  while (held) {
-    const ahead = held.slice(0, MOST_HELD + 1);
-    const mayOpen = held.startsWith('`') || (/^\*{1,3}(?![\s*])/.test(ahead) && OPENS_AFTER.test(before));
-    const span = mayOpen ? SPAN.exec(ahead) : null;
-    // The character after a closing mark decides whether it is one.
-    const isClosed = span && span[0].length < ahead.length + (ends && ahead === held ? 1 : 0);
-    if (!isClosed && mayOpen && !ends && held.length <= MOST_HELD) break;
-    const taken = isClosed ? span[0] : /^(`+|\*+|[^`*]+)/.exec(held)![0];
-    output += isClosed ? paintSpan(span, style) : paint(taken, style);
-    before = taken.at(-1)!;
-    held = held.slice(taken.length);
+  const [heading, hashes] = HEADING.exec(start) ?? [];
+  if (heading) {
+    // A single # may start a comment in a script, so every row keeps it.
+    const kept = hashes === '#' ? paint(heading, [DIM]) : '';
+    return [prose(hashes!.length > 2 ? [BOLD] : [BOLD, UNDERLINE], kept, kept), start.slice(heading.length)];
   }
-  return { ...pen, held, before, output };
+  const dimQuotes = (marks: string): string => marks.replaceAll('>', paint('>', [DIM]));
+  const hanging = prefix.replace(/[^>\t]/g, ' ');
+  return [prose([], dimQuotes(prefix), dimQuotes(hanging)), start.replace(ESCAPED_START, '$1$2').slice(prefix.length)];
 }
 
-function paintSpan([, , code, stars = '', inner = '']: RegExpExecArray, style: Style): string {
-  if (code) return paint(code, [...style, CYAN]);
-  const emphasis = [[ITALIC], [BOLD], [BOLD, ITALIC]][stars.length - 1]!;
-  return settle({ ...FRESH, held: inner }, [...style, ...emphasis], true).output;
-}
-
-function paint(text: string, style: Style): string {
-  return text && style.length > 0 ? `\x1b[${style.join(';')}m${text}\x1b[0m` : text;
+function endTable(state: MarkdownState): MarkdownState {
+  if (!state.table) return state;
+  const rows = layOutTable(state.table.slice(0, -1).split('\n'), state.width);
+  return { ...state, table: '', output: `${state.output}${rows.join('\n')}\n` };
 }
