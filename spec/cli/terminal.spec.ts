@@ -43,7 +43,8 @@ describeOnTerminal('on a terminal', () => {
     if (prompt) await screen.sees('> ').then(() => screen.type(prompt));
     await until(() => held.length > 0);
     screen.type(early);
-    await screen.sees('y');
+    // A chat shows nothing of what is typed during a reply.
+    await (prompt ? sleep(300) : screen.sees('y'));
     held[0].writeHead(200, SSE).end(sse(reply(askTime('a'))));
     await screen.sees('[y/a/N] ');
     screen.type('\r');

@@ -71,16 +71,6 @@ function askInChat(askLine: AskLine): AskUser {
   };
 }
 
-/** Asks through readline. What the user was typing is set aside, so that it cannot pass for the answer. */
-export function askThrough(reader: Interface): AskLine {
-  return async (query, signal) => {
-    const typed = takeLine(reader);
-    const answer = await question(reader, query, signal);
-    if (typed) reader.write(typed);
-    return answer;
-  };
-}
-
 function askOnDevice(): AskUser {
   // Opened once: under Bun, a terminal that was closed still takes the next line.
   let device: Device | undefined;
@@ -92,13 +82,6 @@ function askOnDevice(): AskUser {
     reader.close();
     return answer;
   };
-}
-
-/** Empties the line that is being typed, and returns what it held. */
-export function takeLine(reader: Interface): string {
-  const { line } = reader;
-  if (line) for (const name of ['e', 'u']) reader.write(null, { ctrl: true, name });
-  return line;
 }
 
 function question(terminal: Interface, query: string, signal: AbortSignal): Promise<string> {

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
-import { lastValueFrom, mergeScan, takeUntil, takeWhile } from 'rxjs';
+import { EMPTY, expand, lastValueFrom, of, takeUntil } from 'rxjs';
 import { ClaudeError, type Turn } from '../../node.js';
-import { askThrough } from '../approval.js';
 import type { Ask } from '../ask.js';
 import { exit$ } from '../exit.js';
 import { wrongUse } from '../failure.js';
@@ -9,13 +8,16 @@ import type { Flags } from '../flags.js';
 import { openStorage, type Storage } from '../history/storage.js';
 import { isPrompt, wordsOf } from '../history/transcript.js';
 import { toPrompt } from '../prompt.js';
-import { aside, clip, endLine, note } from '../screen.js';
+import { clip, note } from '../screen.js';
 import { chooseApprover } from '../tools.js';
+import { isStyled } from '../views/render.js';
+import { noteWrapped, showEnding } from '../views/terminal.js';
 import { COMMANDS, complete } from './commands.js';
-import { openKeyboard } from './keyboard.js';
+import { editInEditor } from './external-editor.js';
+import { openKeyboard, type Keyboard } from './keyboard.js';
 import { take, type Session } from './session.js';
 
-const RECAP_LENGTH = 600;
+const RECAP_ROWS = 12;
 
 /** Answers what the user types, one message at a time, until they leave. Fails if `--history` cannot be saved. */
 export async function chat(
@@ -27,12 +29,12 @@ export async function chat(
   const storage = given.storage ?? (await openStorage(flags));
   const { messages = [], model } = given.request;
   const prompts = messages.filter(isPrompt).map(({ content }) => wordsOf(content));
-  if (prompts.length > 0) recap(model, prompts, messages.at(-1)!);
-  note('Enter sends. Ctrl-C stops a reply. Ctrl-D leaves. /help lists the commands.');
+  if (prompts.length > 0) recap(flags, model, prompts, messages.at(-1)!);
+  noteWrapped('Enter sends, Alt-Enter starts a new line, Ctrl-D leaves. /help lists commands.');
 
-  const { reader, message$, stop$, whileBusy } = openKeyboard(complete);
-  const approve = await chooseApprover(flags, given.options.tools, askThrough(reader));
-  const options = { ...given.options, approve, stop: stop$ };
+  const keyboard = openKeyboard(prompts, complete);
+  const approve = await chooseApprover(flags, given.options.tools, keyboard.ask);
+  const options = { ...given.options, approve, stop: keyboard.stop$ };
   const first: Session = {
     ...given,
     storage,
@@ -42,28 +44,31 @@ export async function chat(
     attached: flags.attach ?? [],
     copies: {},
     usage: {},
+    edit: (text) => editInEditor(text).then(keyboard.echo),
   };
-  const session$ = message$.pipe(
-    mergeScan((session, message) => whileBusy(() => respond(session, message), isOn), first, 1),
-    takeWhile(isOn),
+  const session$ = of(first).pipe(
+    expand((session) => (session.over ? EMPTY : answerNextMessage(session, keyboard))),
     // So that a signal between two runs, too, frees the history file and restores the terminal.
     takeUntil(exit$),
   );
   await lastValueFrom(session$, { defaultValue: first });
 }
 
-const isOn = ({ over }: Session): boolean => !over;
-
-/** Shows where a conversation left off. */
-function recap(model: string, prompts: readonly string[], last: Turn): void {
-  note(`Continuing with ${model}, after ${prompts.length === 1 ? 'one prompt' : `${prompts.length} prompts`}:`);
-  note(`» ${clip(prompts.at(-1)!)}`);
-  const answer = last.role === 'assistant' ? wordsOf(last.content) : '(It was not answered. /retry asks again.)';
-  if (answer) aside(answer.length > RECAP_LENGTH ? `…${answer.slice(-RECAP_LENGTH)}` : answer);
-  endLine();
+async function answerNextMessage(session: Session, keyboard: Keyboard): Promise<Session> {
+  const message = await keyboard.readMessage();
+  if (message === undefined) return { ...session, over: true };
+  return message ? respond(session, message) : session;
 }
 
-/** Whether a message that starts like the command `name` is a prompt: a path and more, or a block such as a log. */
+/** Shows where a conversation left off. */
+function recap(flags: Flags, model: string, prompts: readonly string[], last: Turn): void {
+  noteWrapped(`Continuing with ${model}, after ${prompts.length === 1 ? 'one prompt' : `${prompts.length} prompts`}:`);
+  noteWrapped(`» ${clip(prompts.at(-1)!)}`);
+  const answer = last.role === 'assistant' ? wordsOf(last.content) : '(It was not answered. /retry asks again.)';
+  showEnding(answer, RECAP_ROWS, isStyled('stderr', flags));
+}
+
+/** Whether a message that starts like the command `name` is a prompt after all, such as `/tmp is full` or a pasted log. */
 function isProse(name: string, message: string): boolean {
   const command = COMMANDS.get(name);
   if (message.includes('\n')) return !command?.long;

@@ -57,7 +57,7 @@ export function complete(line: string): CompleterResult {
 
 function help(session: Session): Session {
   for (const [name, { takes = '', about }] of COMMANDS) note(`${`${name} ${takes}`.padEnd(16)}${about}`);
-  note('For several lines, end a line with \\, or put them between two lines of """.');
+  note('Alt-Enter, or \\ at the end of a line, starts a new line. Up recalls a message. Ctrl-C stops a reply.');
   return session;
 }
 

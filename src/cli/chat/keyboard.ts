@@ -1,113 +1,137 @@
-import type { Completer, Interface, Key } from 'node:readline';
+// The user's side of a chat: who gets each key, and the modes of the terminal.
 import {
-  BehaviorSubject,
-  connect,
-  debounceTime,
-  filter,
+  concat,
+  defer,
   fromEvent,
-  last,
+  lastValueFrom,
   map,
   merge,
+  Observable,
+  of,
   scan,
-  takeUntil,
+  startWith,
+  Subject,
+  takeWhile,
   tap,
-  type MonoTypeOperatorFunction,
-  type Observable,
 } from 'rxjs';
-import { takeLine } from '../approval.js';
-import { endLine, ERASE_LINE, note } from '../screen.js';
-import { edit, NO_DRAFT, type Draft, type Stroke } from './draft.js';
+import { endLine } from '../screen.js';
+import { canDraw, drawBox, drawSent } from './draw-box.js';
+import { isKey, readKeys } from './keys.js';
+import { applyInput, emptyBox, type Completer, type Input, type MessageBox } from './message-box.js';
 
-/** The user's side of a chat. */
+/** Reads the terminal for a chat. What is typed while nothing reads is not shown, and waits for the next message. */
 export interface Keyboard {
-  readonly reader: Interface;
-  /** What the user submits. Completes at Ctrl-D. */
-  readonly message$: Observable<string>;
+  /** The next message, or `undefined` at Ctrl-D. */
+  readonly readMessage: () => Promise<string | undefined>;
+  /** The answer to `query`, or `undefined` at Ctrl-D or an abort. What was typed before it is no part of it. */
+  readonly ask: (query: string, signal: AbortSignal) => Promise<string | undefined>;
+  /** Shows `message` as if it had been typed, lets Up recall it, and returns it. */
+  readonly echo: (message: string) => string;
   /** Ctrl-C. */
   readonly stop$: Observable<unknown>;
-  /** Does `work`, and then, if the chat `goesOn`, invites the user to type again. */
-  readonly whileBusy: <Result>(work: () => Promise<Result>, goesOn: (result: Result) => boolean) => Promise<Result>;
 }
 
-/** No one types a line this quickly, so in a terminal that does not mark pastes, lines this close are one. */
-const PASTE_GAP_MS = 30;
+const CLOSE: Input = { type: 'close' };
+const PROMPT = '> ';
 const [MARK_PASTES, UNMARK_PASTES] = ['\x1b[?2004h', '\x1b[?2004l'];
 
-/** Takes over the terminal. It stays raw during replies too, so that Ctrl-C does not kill the processes of tools. */
-export function openKeyboard(completer: Completer): Keyboard {
-  // Not imported, because a plain run would pay for loading it.
-  const { createInterface } = process.getBuiltinModule('node:readline');
-  const reader = createInterface({ input: process.stdin, output: process.stderr, prompt: '', completer });
-  const busy$ = new BehaviorSubject(false);
-  const close$ = fromEvent(reader, 'close');
-  const whileIdle = <Value>(): MonoTypeOperatorFunction<Value> => filter(() => !busy$.value);
+/**
+ * Takes over the terminal. It stays raw during replies too, so that typing does not show and Ctrl-C does not kill the
+ * processes of tools. Up recalls the `earlier` messages, and each new one.
+ */
+export function openKeyboard(earlier: readonly string[], complete: Completer): Keyboard {
+  setRaw(true);
+  process.once('exit', () => canDraw() && process.stderr.write(UNMARK_PASTES));
 
-  if (reader.terminal) {
-    process.stderr.write(MARK_PASTES);
-    process.once('exit', () => process.stderr.write(UNMARK_PASTES));
-  }
-
-  const discard$ = fromEvent(reader, 'SIGINT').pipe(
-    whileIdle(),
-    map((): Stroke => ({ type: 'discard', midLine: takeLine(reader) !== '' })),
+  const end$ = defer(() => (process.stdin.readableEnded ? of(true) : fromEvent(process.stdin, 'end'))).pipe(
+    map(() => CLOSE),
   );
-  const wake$ = merge(busy$, fromEvent(reader, 'SIGTSTP').pipe(tap(suspend))).pipe(
-    map((): Stroke => ({ type: 'wake' })),
+  const { typed$, fresh$, stop$ } = routeInput(
+    merge(
+      readKeys(process.stdin),
+      fromEvent(process, 'SIGINT').pipe(map((): Input => ({ type: 'key', name: 'ctrl+c' }))),
+    ).pipe(tap((input) => isKey(input, 'ctrl+z') && suspend())),
   );
-  const message$ = merge(typing(reader), discard$, wake$).pipe(
-    takeUntil(close$.pipe(tap(() => busy$.value || process.stderr.write('\n')))),
-    scan(edit, NO_DRAFT),
-    tap((draft) => invite(reader, draft, busy$.value)),
-    // A line may have been entered just before Ctrl-D.
-    connect((draft$) => merge(draft$, draft$.pipe(last(), map(atClose)))),
-    map(({ message }) => message),
-    filter(Boolean),
-  );
-
-  const whileBusy: Keyboard['whileBusy'] = async (work, goesOn) => {
-    busy$.next(true);
-    if (reader.terminal) process.stderr.write(ERASE_LINE);
-    const result = await work();
-    endLine();
-    if (goesOn(result)) busy$.next(false);
-    return result;
+  const history = earlier.filter((message, at) => message && message !== earlier[at - 1]);
+  const remember = (message?: string): void => {
+    if (message && message !== history.at(-1)) history.push(message);
   };
-
-  return { reader, message$, stop$: merge(fromEvent(reader, 'SIGINT'), fromEvent(process, 'SIGINT')), whileBusy };
+  return {
+    stop$,
+    readMessage: async () => {
+      const message = await readBox(merge(typed$, end$), emptyBox(history, complete), PROMPT);
+      remember(message);
+      return message;
+    },
+    ask: async (query, signal) => {
+      const cancel$ = fromEvent(signal, 'abort').pipe(map(() => CLOSE));
+      return signal.aborted ? undefined : readBox(merge(fresh$, cancel$, end$), emptyBox(), query);
+    },
+    echo: (message) => {
+      if (message) drawSent(message, PROMPT);
+      remember(message);
+      return message;
+    },
+  };
 }
 
-function typing(reader: Interface): Observable<Stroke> {
-  const line$ = fromEvent(reader, 'line', String);
-  const paste$ = fromEvent(process.stdin, 'keypress', (_: unknown, { name }: Key) => name).pipe(
-    filter((name) => name === 'paste-start' || name === 'paste-end'),
-  );
-  return merge<Stroke[]>(
-    line$.pipe(map((text) => ({ type: 'line', text }))),
-    paste$.pipe(map((name) => ({ type: 'paste', begins: name === 'paste-start' }))),
-    line$.pipe(
-      debounceTime(PASTE_GAP_MS),
-      map(() => ({ type: 'pause', midLine: reader.line !== '' })),
-    ),
-  );
+/** Gives the terminal back in its usual mode while `work` runs, which must not return to the event loop. */
+export function lendTerminal<Result>(work: () => Result): Result {
+  endLine();
+  setRaw(false);
+  try {
+    return work();
+  } finally {
+    setRaw(true);
+  }
 }
 
-const atClose = (draft: Draft): Draft => edit(draft, { type: 'pause', midLine: false });
-
-/** Shows the sign that asks for a message or for its next line, if it is the user's turn. */
-function invite(reader: Interface, { text, message, arriving, nothingToDiscard }: Draft, busy: boolean): void {
-  if (busy || message || arriving) return reader.setPrompt('');
-  if (nothingToDiscard) note('(Ctrl-D leaves)');
-  reader.setPrompt(text === undefined ? '> ' : '… ');
-  reader.prompt(true);
+function setRaw(isRaw: boolean): void {
+  if (!canDraw()) return;
+  process.stdin.setRawMode(isRaw);
+  process.stderr.write(isRaw ? MARK_PASTES : UNMARK_PASTES);
 }
 
 /** Ctrl-Z, which a raw terminal does not act on. Returns after `fg`. */
 function suspend(): void {
-  endLine();
-  process.stderr.write(UNMARK_PASTES);
-  process.stdin.setRawMode(false);
   // The whole job, as the terminal would: the shell also waits for a wrapper such as npx, and for the rest of a pipeline.
-  process.kill(0, 'SIGTSTP');
-  process.stdin.setRawMode(true);
-  process.stderr.write(MARK_PASTES);
+  lendTerminal(() => process.kill(0, 'SIGTSTP'));
+}
+
+/**
+ * Keeps the input that arrives while there is no reader. `typed$` starts with that input, and `fresh$` leaves it for
+ * later. `stop$` is each Ctrl-C that `typed$` does not take.
+ */
+function routeInput(input$: Observable<Input>): Record<'typed$' | 'fresh$' | 'stop$', Observable<Input>> {
+  const [message$, answer$, stop$] = [new Subject<Input>(), new Subject<Input>(), new Subject<Input>()];
+  let waiting: Input[] = [];
+  input$.subscribe((input) => {
+    if (message$.observed) message$.next(input);
+    else if (isKey(input, 'ctrl+c')) {
+      // Without its pause an Enter sends nothing: a user who stops a reply may no longer want the next one.
+      waiting = waiting.filter((kept) => kept.type !== 'pause' && !isKey(kept, 'ctrl+d'));
+      stop$.next(input);
+    } else if (answer$.observed) answer$.next(input);
+    else waiting.push(input);
+  });
+  const waiting$ = new Observable<Input>((reader) => {
+    let taken = 0;
+    while (taken < waiting.length && !reader.closed) reader.next(waiting[taken++]!);
+    waiting = waiting.slice(taken);
+    reader.complete();
+  });
+  return { typed$: concat(waiting$, message$), fresh$: answer$, stop$ };
+}
+
+/** Shows a box after `prompt`, applies the input to it, and resolves to the message that the user enters. */
+async function readBox(input$: Observable<Input>, empty: MessageBox, prompt: string): Promise<string | undefined> {
+  endLine();
+  const box$ = input$.pipe(
+    scan(applyInput, empty),
+    startWith(empty),
+    takeWhile(({ result }) => !result, true),
+    drawBox(prompt),
+  );
+  const { result } = await lastValueFrom(box$);
+  return result?.message;
 }
