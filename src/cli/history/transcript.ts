@@ -30,7 +30,7 @@ export function searchableWords({ messages }: Saved): string {
 
 /** The conversation as Markdown. Prompts and answers are whole, attachments are named, and long tool data is cut. */
 export function toTranscript({ model, system, messages }: Saved): string {
-  const turns: Turn[] = system ? [{ role: 'system', content: system } as Turn, ...messages] : [...messages];
+  const turns: Turn[] = system ? [{ role: 'system', content: system }, ...messages] : [...messages];
   const sections = turns.flatMap((turn, at) => {
     const isSameSpeaker = at > 0 && speakerOf(turn) === 'Claude' && speakerOf(turns[at - 1]!) === 'Claude';
     return [isSameSpeaker ? '' : `## ${speakerOf(turn)}`, describeContent(turn.content)];
