@@ -1,5 +1,5 @@
 // Usage: node executable/compile.mjs SOURCE TARGET, after `node scripts/build.mjs programs`.
-// Compiles a client to machine code. docs/architecture.md has the reason for each flag.
+// Compiles a client to machine code. docs/executable.md has the reason for each flag.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
