@@ -1,4 +1,4 @@
-// Builds build/claude-rx.
+// Builds build/claude-rx. docs/executable.md explains how.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { builtinModules } from 'node:module';

@@ -1,4 +1,4 @@
-// Makes one file of an entry of the CLI. Start-up is mostly V8 parsing, so each step gives it less to parse.
+// Bundles an entry point of the CLI into one file. Much of the start-up is parsing, so each step leaves less to parse.
 import { build, transform } from 'esbuild';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -13,7 +13,7 @@ const spareParser = brotliCompressSync(require('undici/lib/llhttp/llhttp-wasm.js
 
 const unused = (feature) => `function () { throw new Error('${feature} is not part of this build'); }`;
 
-/** What stands in for the modules of undici's. Read these against its source whenever its version is raised. */
+/** Replacements for modules that undici requires. Check them against its source whenever you raise its version. */
 const STAND_INS = {
   // Reached only by an option, a proxy scheme or a body type that the client never gives.
   './client-h2.js': unused('HTTP/2'),
@@ -62,15 +62,15 @@ async function minify(text) {
   return (await transform(text, options)).code;
 }
 
-/** The CommonJS text of `entry` and all that it imports. Run it from the root of the repository. */
+/** The CommonJS text of `entry` and all that it imports, with esbuild `plugins`. Run it from the repository's root. */
 export async function bundle(entry, plugins = []) {
   const { outputFiles, metafile } = await compile(entry, { plugins });
   return `${await minify(outputFiles[0].text)}${noticesOf(metafile)}`;
 }
 
 /**
- * `bundle`, with all that only `await import()` reaches packed into one string. A run that imports none of it does not
- * parse it, and the modules that it does need are spared the wrappers of lazy evaluation.
+ * Like `bundle`, but the modules that only `await import()` reaches are compressed into one string. A plain run never
+ * parses them, and the other modules need none of esbuild's wrappers for lazy evaluation.
  */
 export async function bundlePacked(entry) {
   const { metafile } = await compile(entry);
@@ -95,7 +95,7 @@ export async function bundlePacked(entry) {
   return `${await minify(`'use strict';\n${joined.outputFiles[0].text}`)}${noticesOf(metafile)}`;
 }
 
-/** Leads every `import()` that a metafile lists to the one module `later`, so that esbuild splits off a single part. */
+/** Redirects every `import()` in the metafile to one module, `later`, so that esbuild splits off a single chunk. */
 function gathered({ inputs }) {
   const onDemand = ({ imports }) => imports.filter(({ kind, external }) => kind === 'dynamic-import' && !external);
   const paths = [
@@ -130,7 +130,7 @@ const inMemory = (files) => ({
   },
 });
 
-/** The module that evaluates the packed part once, and lends it what the two parts share. */
+/** The source of a module that evaluates the compressed code once, and passes it the modules that both parts use. */
 const unpacker = (packed) => `
   import * as shared from './chunk.js';
   let later;

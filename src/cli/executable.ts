@@ -1,8 +1,8 @@
-// The entry of build/claude-rx, which holds both parts of the program.
+// The entry of build/claude-rx. It includes MCP and bulk work, which on Node are in a second file.
 import { wrongUse } from './failure.js';
 import { start } from './start.js';
 import { supervise } from './supervise.js';
 
-// Bun takes options of its own from the environment, and one of them reads a file that could redirect the key.
+// Bun reads options from BUN_OPTIONS. With --env-file there, a file could set the base URL and so receive the key.
 if (process.execArgv.length === 0) start(() => import('./extras.js'));
 else supervise(() => Promise.reject(wrongUse('BUN_OPTIONS is set. Run claude-rx without it.')));

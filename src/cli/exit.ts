@@ -1,6 +1,9 @@
 import { fromEventPattern, Observable } from 'rxjs';
 
-/** The last moment of the process. SIGTERM and SIGHUP, which would skip it, pass through it and then take effect. */
+/**
+ * Emits when the process is about to exit. SIGTERM and SIGHUP would skip Node's `exit` event, so while this has a
+ * subscriber, they first cause that event and then end the process as usual.
+ */
 export const exit$ = new Observable<unknown>((subscriber) => {
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) {
     const leave = (): void => {
@@ -10,7 +13,7 @@ export const exit$ = new Observable<unknown>((subscriber) => {
     process.on(signal, leave);
     subscriber.add(() => process.off(signal, leave));
   }
-  // Ahead of the listener that gives up the claim on a history file.
+  // Prepended, so that a subscriber can still save a history before another listener releases the file's lock.
   return fromEventPattern(
     (handler) => process.prependListener('exit', handler),
     (handler) => process.off('exit', handler),

@@ -4,7 +4,7 @@ import { drained, note, print } from './screen.js';
 
 let leaving = false;
 
-/** Ends the process with the code that `work` resolves to. Any failure becomes one line, and with `json` an event. */
+/** Ends the process with the code that `work` resolves to. A failure is reported as `report` does it. */
 export function supervise(work: () => Promise<number>, json = false): void {
   const fail = (thrown: unknown): void => {
     if (!leaving) leave(report(thrown, json));
@@ -15,7 +15,7 @@ export function supervise(work: () => Promise<number>, json = false): void {
   work().then(leave, fail);
 }
 
-/** Says in one line what went wrong, and with `json` in an event too. Returns the exit code that it calls for. */
+/** Prints a failure as one line on stderr, and with `json` as an event on stdout too. Returns its exit code. */
 export function report(thrown: unknown, json = false): number {
   const error = thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', causeOf(thrown));
   const event = { type: 'error', error: error.toJSON() } as const;
@@ -25,7 +25,7 @@ export function report(thrown: unknown, json = false): number {
   return code;
 }
 
-/** Exits by force once the output is out, because a tool's module may hold the process open. */
+/** Calls `process.exit` once all output is written, because a tool's module may keep the process alive. */
 function leave(code: number): void {
   leaving = true;
   void drained().then(() => process.exit(code));

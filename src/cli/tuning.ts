@@ -7,15 +7,15 @@ import { localTime } from '../tools/local-time.js';
 const LIGHT_COMPILING = '--wasm-lazy-validation --no-wasm-dynamic-tiering --no-wasm-tier-up --no-sparkplug';
 
 /**
- * V8 would check all of undici's WebAssembly parser before its first use, and recompile it and any warm JavaScript,
- * at a cost in time and memory that one conversation never earns back. Call this once the first request is under way:
- * a built-in module that loads after a flag changes, as node:tls would, loses its code cache.
+ * Stops V8 from validating all of undici's WebAssembly parser up front, and from optimizing it and our JavaScript.
+ * One conversation is too short to gain from either. Call this once the first request is under way: a built-in module
+ * that loads after a V8 flag has changed, as node:tls would, cannot use its code cache.
  */
 export function compileLightly(): void {
   process.nextTick(setFlagsFromString, LIGHT_COMPILING);
 }
 
-/** The first `Intl.DateTimeFormat` takes some 20 ms to load its data. This pays that while the model is thinking. */
+/** The first `Intl.DateTimeFormat` takes some 20 ms to load its data. This loads it while the model is thinking. */
 export function warmUpClock(event$: Observable<ClaudeEvent>): Observable<unknown> {
   return race(event$.pipe(ofType('response')), timer(100)).pipe(
     take(1),
