@@ -3,9 +3,8 @@ import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileS
 import { join } from 'node:path';
 import { loadContenders } from '../../src/harness/bench/contenders.js';
 import { sampleOf } from '../../src/harness/bench/measure.js';
-import { formatBytes } from '../../src/harness/bench/report.js';
+import { formatBytes, rowsOf, spreadOf } from '../../src/harness/bench/report.js';
 import { sizesOf } from '../../src/harness/bench/sizes.js';
-import { spreadOf, standingsOf } from '../../src/harness/bench/standings.js';
 import { folder } from '../support/cli.js';
 import { harness, LONDON, mutant, oneLine } from './support.js';
 
@@ -270,7 +269,7 @@ describe('meta.env', () => {
 });
 
 describe('the figures', () => {
-  const trial = (...times) => ({
+  const clientRun = (...times) => ({
     spawnedAt: 100,
     exitedAt: 9000,
     connections: 1,
@@ -278,15 +277,15 @@ describe('the figures', () => {
   });
 
   it.each([
-    [trial([130, 2000], [2004, 8993]), { coldStart: 30, turnaround: 4, tail: 7, clientTime: 41 }],
-    [trial([130, 2000], [2004, 3000], [3005, 8993]), { coldStart: 30, turnaround: 9, tail: 7, clientTime: 46 }],
-    [trial(), { clientTime: 8900 }],
+    [clientRun([130, 2000], [2004, 8993]), { coldStart: 30, turnaround: 4, tail: 7, clientTime: 41 }],
+    [clientRun([130, 2000], [2004, 3000], [3005, 8993]), { coldStart: 30, turnaround: 9, tail: 7, clientTime: 46 }],
+    [clientRun(), { clientTime: 8900 }],
   ])('leave out the time that replies take (%#)', (run, sample) =>
     expect(sampleOf(run)).toEqual({ ...sample, connections: 1 }),
   );
 
   it('are not taken from a run that left a reply unfinished', () =>
-    expect(() => sampleOf(trial([130]))).toThrow('left before'));
+    expect(() => sampleOf(clientRun([130]))).toThrow('left before'));
 
   it.each([
     [[7], 7, 7],
@@ -298,16 +297,16 @@ describe('the figures', () => {
   );
 
   it('rank by median, pass over a limit, and divide by the baselines', () => {
-    const finisher = (role, times, peaks) => ({
+    const measured = (role, times, peaks) => ({
       contender: { role },
       samples: times.map((clientTime, at) => ({ clientTime, connections: at === 1 ? 2 : 1 })),
       peaks,
     });
-    const rows = standingsOf([
-      finisher('sdk', [200], [100]),
-      finisher(undefined, [20, 900, 10], [60, 50, 70]),
-      finisher('floor', [40], [40]),
-      finisher('limit', [10], []),
+    const rows = rowsOf([
+      measured('sdk', [200], [100]),
+      measured(undefined, [20, 900, 10], [60, 50, 70]),
+      measured('floor', [40], [40]),
+      measured('limit', [10], []),
     ]);
     expect(rows.map((row) => [row.rank, row.timeOver, row.memoryOver, row.connections])).toEqual([
       [undefined, { floor: 0.25, sdk: 0.05 }, {}, 1],

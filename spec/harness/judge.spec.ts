@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { EXERCISES } from '../../src/harness/check/exercises.js';
 import { missingFromTime } from '../../src/harness/check/local-time.js';
-import { checkClient, examine } from '../../src/harness/check/points.js';
+import { checkClient, runExercise } from '../../src/harness/check/points.js';
 import { ECHO, NEWLINE, PARSE, PRINT, REPORT, retrying, STDIN, TIME, variant } from './variants.js';
 
 jest.setTimeout(120_000);
@@ -284,8 +284,8 @@ const WRONG = {
 describe.each(Object.entries(WRONG))('check finds a fault in the %s of a client that', (point, rows) =>
   it.concurrent.each(rows)('%s', async (_, exercise, reason, edits) => {
     // Those that keep text back would each cost the whole of check's patience.
-    const patienceMs = reason.includes('was not printed') ? 700 : undefined;
-    expect((await examine(variant(...edits), exercise, patienceMs))[point]).toContain(reason);
+    const maxHoldMs = reason.includes('was not printed') ? 700 : undefined;
+    expect((await runExercise(variant(...edits), exercise, maxHoldMs))[point]).toContain(reason);
   }),
 );
 

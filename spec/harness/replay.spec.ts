@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { positionOf } from '../../src/harness/select.js';
+import { requestKeyOf } from '../../src/harness/select.js';
 import { startReplay } from '../../src/harness/replay.js';
 import { reply, toolCall } from '../../src/testing/index.js';
 import { cli, CLI, folder } from '../support/cli.js';
@@ -65,7 +65,7 @@ describe('selection', () => {
     ['an error that was the outcome', 'Fish', 400, 'No fish'],
     ['the last whole reply of that turn, if the prompt is new', 'Bees', 200, 'Woof'],
   ])('among recorded conversations, gives a prompt %s', async (_, prompt, status, text) => {
-    const to = (content, fields = {}) => ({ answers: positionOf({ messages: [user(content)] }), ...fields });
+    const to = (content, fields = {}) => ({ answers: requestKeyOf({ messages: [user(content)] }), ...fields });
     const dir = recordings({
       turn1: saying('Meow', to('Cats')),
       turn2: saying('Woof', to('Dogs')),

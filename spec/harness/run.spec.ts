@@ -1,25 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { throughPipes } from '../../src/harness/check/pipes.js';
 import { run } from '../../src/harness/run.js';
-import { until } from '../support/server.js';
+import { hasEnded } from './support.js';
 
 const shell = (line) => ({ command: ['sh', '-c', line], env: { PATH: process.env.PATH } });
-
-function isRunning(pid) {
-  try {
-    process.kill(pid, 0);
-    // An orphan stays a zombie where nothing reaps it, as in many containers.
-    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
-}
-
-const hasEnded = (pid) =>
-  until(
-    () => !isRunning(pid),
-    () => `the end of process ${pid}`,
-  );
 
 describe.each([
   ['a program', (program) => program],
@@ -40,6 +23,31 @@ describe.each([
     expect(Math.floor(outcome[stream].length / 1e6)).toBe(16);
     await hasEnded(parseInt(outcome[stream]));
   });
+
+  it.each([
+    ['holds its streams', 'sleep 600 &'],
+    ['holds its unread input', 'exec 7<&0; sleep 600 <&7 &'],
+    ['has streams of its own', 'sleep 600 >/dev/null 2>&1 &'],
+    ['ignores SIGTERM and SIGHUP', 'trap "" TERM HUP; sleep 600 &'],
+  ])('is over when it exits, and takes along a child that %s', async (_, start) => {
+    const { exit, stdout } = await run(wrap(shell(`${start} echo $!; exit 7`)), { input: 'x'.repeat(1e6) });
+    expect({ exit, stdout }).toEqual({ exit: 7, stdout: expect.stringMatching(/^\d+\n$/) });
+    await hasEnded(Number(stdout));
+  });
+
+  it('is over when it exits, though a child in another session holds its streams', async () => {
+    const source = `const child = require('child_process').spawn('sleep', ['600'], { detached: true, stdio: 'inherit' });
+      child.unref();
+      console.log(child.pid);`;
+    const { exit, stdout } = await run(wrap({ ...shell(''), command: [process.execPath, '-e', source] }));
+    process.kill(parseInt(stdout));
+    expect(exit).toBe(0);
+  });
+
+  it('keeps what a child writes just after it has exited', async () =>
+    expect(await run(wrap(shell('{ sleep 0.1; echo late; } & echo early')))).toMatchObject({
+      stdout: 'early\nlate\n',
+    }));
 
   it('keeps its exit code and its streams apart, and need not read its input', async () =>
     expect(await run(wrap(shell('echo out; echo err >&2; exit 7')), { input: 'x'.repeat(1e6) })).toMatchObject({

@@ -10,7 +10,7 @@ const HARNESS = resolve(__dirname, '../../dist/claude-rx-harness.cjs');
 const FLOOR = readFileSync(resolve(__dirname, '../../bench/node-http/client.cjs'), 'utf8');
 
 /** Starts the built harness. Its own ANTHROPIC_BASE_URL is `upstream`, or else a server with a telltale answer. */
-async function start(args, { upstream = undefined, ...options } = {}) {
+export async function start(args, { upstream = undefined, ...options } = {}) {
   const url = upstream ?? (await serve([reply('The client went past the harness')])).url;
   return launch(url, args, { program: HARNESS, ...options });
 }
@@ -32,6 +32,22 @@ export function mutant(from = '', to = '') {
   expect(FLOOR).toContain(from);
   return FLOOR.replace(from, () => to);
 }
+
+function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    // An orphan stays a zombie where nothing reaps it, as in many containers.
+    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+export const hasEnded = (pid) =>
+  until(
+    () => !isRunning(pid),
+    () => `the end of process ${pid}`,
+  );
 
 export const oneLine = (text) => expect.stringMatching(new RegExp(`^claude-rx-harness: [^\\n]*${text}[^\\n]*\\n$`));
 

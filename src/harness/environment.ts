@@ -1,34 +1,43 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Certificate } from './certificate.js';
+import { scratchFolder } from './files.js';
 
 /** The key that clients are given in place of a real one. */
 const PLACEHOLDER_KEY = 'sk-ant-placeholder';
+const SETTINGS_FOLDER = '.claude-rx';
 
 /** The variables that point a client at a local server. */
 export function clientVariables(url: string, key: string = PLACEHOLDER_KEY): NodeJS.ProcessEnv {
   return { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key };
 }
 
-/** Our own environment, without the credentials and proxies that would take a client past the local server. */
+/** Our own environment, without the credentials and proxies that could send a client's requests elsewhere. */
 export function inheritedVariables(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC_.*|(HTTPS?|ALL)_PROXY)$/i.test(name));
   return Object.fromEntries(kept);
 }
 
-let scratchRoot: string | undefined;
-
-/** Makes an empty folder that is removed when the harness exits. */
-export function scratchFolder(): string {
-  if (scratchRoot === undefined) {
-    const root = (scratchRoot = mkdtempSync(join(tmpdir(), 'claude-rx-harness-')));
-    process.once('exit', () => rmSync(root, { recursive: true, force: true }));
-  }
-  return mkdtempSync(join(scratchRoot, 'dir-'));
+/** The variables that make `folder` a client's home folder. */
+export function homeVariables(folder: string): NodeJS.ProcessEnv {
+  return { HOME: folder, USERPROFILE: folder };
 }
 
-/** Saves the public half of a certificate, and gives the variables that make Node, Go and curl trust it. */
+/**
+ * The variables that hide the user's settings for claude-rx, such as default.flags, which would change a verdict.
+ * The rest of the home folder is linked, because a client's interpreter or packages may be installed there.
+ */
+export function withoutUserSettings(): NodeJS.ProcessEnv {
+  if (!existsSync(join(homedir(), SETTINGS_FOLDER))) return {};
+  const home = scratchFolder();
+  const names = readdirSync(homedir()).filter((name) => name !== SETTINGS_FOLDER);
+  // Windows allows a junction without special rights. Other systems ignore the type.
+  for (const name of names) symlinkSync(join(homedir(), name), join(home, name), 'junction');
+  return homeVariables(home);
+}
+
+/** Saves a certificate without its key, and returns the variables that make Node, Go and curl trust it. */
 export function trustVariables({ cert }: Certificate): NodeJS.ProcessEnv {
   const path = join(scratchFolder(), 'certificate.pem');
   writeFileSync(path, cert);

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { reasonOf } from './terminal.js';
 
@@ -11,7 +12,18 @@ export function parseFile<T>(path: string, parse: (text: string) => T): T {
   }
 }
 
-/** A folder of the package's fixtures, which it ships beside dist/, where this code runs. */
+/** The path of a folder in the package's fixtures/. This code runs from dist/, which is next to it. */
 export function fixturesFolder(name: string): string {
   return join(__dirname, '../fixtures', name);
+}
+
+let scratchRoot: string | undefined;
+
+/** Makes an empty folder that is removed when the harness exits. */
+export function scratchFolder(): string {
+  if (scratchRoot === undefined) {
+    const root = (scratchRoot = mkdtempSync(join(tmpdir(), 'claude-rx-harness-')));
+    process.once('exit', () => rmSync(root, { recursive: true, force: true }));
+  }
+  return mkdtempSync(join(scratchRoot, 'dir-'));
 }

@@ -7,20 +7,41 @@ import { reasonOf, say } from './terminal.js';
 
 const HELP = `Usage: claude-rx-harness COMMAND
 
+Tests and measures any command-line client of the Claude Messages API. A CLIENT is a
+command that reads a prompt from stdin, and uses ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY.
+Only record needs a key or a network.
+
   check [--faults] -- CLIENT...
-      Judge a client on the seven points, or with --faults on cut streams, errors and odd replies.
+      Run the client against synthetic replies, and print pass or fail for each
+      requirement: environment, prompt, request, streaming, tool loop and errors.
+      --faults         Test it on broken streams, errors and unusual replies instead
+
+  replay DIR [OPTIONS] [-- CLIENT...]
+      Answer requests on 127.0.0.1 with the recordings in DIR. With a client, run it
+      against this server. Without one, print the URL and serve until Ctrl-C.
+      --speed N        2 is twice as fast as recorded, and 0 has no delays (default: 1)
+      --port N         The port to listen on (default: a free port)
+      --https          Serve HTTPS with a self-signed certificate
 
   record DIR [--port N] [-- CLIENT...]
-      Pass requests on to ANTHROPIC_BASE_URL with ANTHROPIC_API_KEY, and save the replies in DIR.
+      Forward each request to ANTHROPIC_BASE_URL with ANTHROPIC_API_KEY, and save
+      each reply in DIR for replay. The client and --port work as in replay.
 
-  replay DIR [--speed N] [--port N] [--https] [-- CLIENT...]
-      Serve the recordings in DIR on loopback. --speed 2 halves the gaps, and 0 leaves them out.
+  bench [DIR] [OPTIONS]
+      Build, check and time the clients in DIR (default: bench), and write a
+      leaderboard. Each client is a folder with a meta.env file.
+      --runs N         Timed runs of each client (default: 15)
+      --only A,B       Run only the clients in these folders
+      --fixtures DIR   The recordings to replay (default: the package's fixtures/london)
+      --speed N        As in replay
+      --https          As in replay
+      --no-faults      Skip the scenarios of check --faults
+      --out DIR        Where to write the results (default: results, beside the clients)
 
-  bench [DIR] [--runs N] [--speed N] [--https] [--fixtures DIR] [--out DIR] [--only A,B] [--no-faults]
-      Check and measure the contenders in DIR (default: bench), and write a leaderboard.
+Example: claude-rx-harness check -- python3 client.py
 
-Exits with 0 on success, 1 on a failure and 2 on a wrong command line.
-record and replay exit with the code of the CLIENT that they ran.
+The exit code is 0 on success, 1 on a failure and 2 for a wrong command line. When replay
+or record runs a client, it exits with the client's code. See docs/harness.md for more.
 `;
 
 const COMMANDS = new Map<string, Command>(Object.entries({ check, record, replay, bench }));

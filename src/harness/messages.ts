@@ -1,4 +1,12 @@
-import { isObject, objectsIn, type JsonObject } from './json.js';
+import { isObject } from '../protocol/json.js';
+
+/** A JSON object whose fields have not been checked. */
+export type JsonObject = Readonly<Record<string, unknown>>;
+
+/** The objects in `value` if it is an array, and none otherwise. */
+export function objectsIn(value: unknown): JsonObject[] {
+  return Array.isArray(value) ? value.filter(isObject) : [];
+}
 
 /** The messages of a request body, whatever its shape. */
 export function messagesOf(body: unknown): JsonObject[] {

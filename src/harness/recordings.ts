@@ -1,9 +1,10 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { join } from 'node:path';
+import { isObject, tryParse } from '../protocol/json.js';
 import type { Recording } from '../protocol/recording.js';
 import { parseFile } from './files.js';
-import { isObject, tryParse, type JsonObject } from './json.js';
+import type { JsonObject } from './messages.js';
 import { difference } from './terminal.js';
 
 /** Recordings by file name without `.json`, such as `turn1` or `error-401`, in the order of their numbers. */
@@ -11,7 +12,7 @@ export type Recordings = ReadonlyMap<string, Recording>;
 
 const FILE_NAME = /^(turn\d+|error-\d{3}(-\d+)?)\.json$/;
 
-/** Reads the recordings in a folder, ignoring other files. Throws one line if one is broken or there is none. */
+/** Reads the recordings in a folder, and ignores other files. Throws if one is broken or there are none. */
 export function loadRecordings(dir: string): Recordings {
   if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${dir} is not a folder`);
   const names = readdirSync(dir)
@@ -22,26 +23,44 @@ export function loadRecordings(dir: string): Recordings {
   return new Map(names.map((name) => [name, parseFile(join(dir, `${name}.json`), parseRecording)]));
 }
 
+/** Saves a reply as the next `turnN.json`, or an error as `error-STATUS.json`. Returns the path. Never overwrites. */
+export function saveRecording(dir: string, recording: Recording): string {
+  const lastTurn = Math.max(0, ...readdirSync(dir).map((file) => Number(/^turn(\d+)\.json$/.exec(file)?.[1] ?? 0)));
+  for (let attempt = 1; ; attempt += 1) {
+    const errorName = `error-${recording.status}${attempt > 1 ? `-${attempt}` : ''}`;
+    const path = join(dir, `${recording.status === 200 ? `turn${lastTurn + attempt}` : errorName}.json`);
+    try {
+      writeFileSync(path, `${JSON.stringify(recording, null, 2)}\n`, { flag: 'wx' });
+      return path;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    }
+  }
+}
+
 function parseRecording(text: string): Recording {
   const value: unknown = JSON.parse(text);
-  demand(isObject(value), 'a recording must be a JSON object');
+  assertThat(isObject(value), 'a recording must be a JSON object');
   const { status, headers, chunks, answers } = value;
-  demand(isIntegerFrom(200, status) && status < 600, 'status must be a number from 200 to 599');
-  demand(isObject(headers), 'headers must be an object');
+  assertThat(isIntegerFrom(200, status) && status < 600, 'status must be a number from 200 to 599');
+  assertThat(isObject(headers), 'headers must be an object');
   for (const [name, header] of Object.entries(headers)) {
-    demand(typeof header === 'string', `headers.${name} must be a string`);
+    assertThat(typeof header === 'string', `headers.${name} must be a string`);
     validateHeaderName(name);
     validateHeaderValue(name, header);
   }
-  demand(Array.isArray(chunks), 'chunks must be a list');
+  assertThat(Array.isArray(chunks), 'chunks must be a list');
   chunks.forEach((chunk: unknown, at) => {
-    demand(isObject(chunk) && typeof chunk.data === 'string', `chunks[${at}].data must be a string`);
-    demand(typeof chunk.delay_ms === 'number' && chunk.delay_ms >= 0, `chunks[${at}].delay_ms must be a number from 0`);
+    assertThat(isObject(chunk) && typeof chunk.data === 'string', `chunks[${at}].data must be a string`);
+    assertThat(
+      typeof chunk.delay_ms === 'number' && chunk.delay_ms >= 0,
+      `chunks[${at}].delay_ms must be a number from 0`,
+    );
   });
   for (const flag of ['synthetic', 'cut']) {
-    demand(typeof (value[flag] ?? false) === 'boolean', `${flag} must be true or false`);
+    assertThat(typeof (value[flag] ?? false) === 'boolean', `${flag} must be true or false`);
   }
-  demand(!answers || (isObject(answers) && isIntegerFrom(1, answers.turn)), 'answers.turn must be a number from 1');
+  assertThat(!answers || (isObject(answers) && isIntegerFrom(1, answers.turn)), 'answers.turn must be a number from 1');
   return value as unknown as Recording;
 }
 
@@ -49,7 +68,7 @@ function isIntegerFrom(least: number, value: unknown): value is number {
   return Number.isInteger(value) && Number(value) >= least;
 }
 
-function demand(condition: boolean, complaint: string): asserts condition {
+function assertThat(condition: boolean, complaint: string): asserts condition {
   if (!condition) throw new Error(complaint);
 }
 
@@ -57,7 +76,7 @@ function bodyOf({ chunks }: Pick<Recording, 'chunks'>): string {
   return chunks.map(({ data }) => data).join('');
 }
 
-/** The events of a streamed recording, each of which the API writes on one `data` line. */
+/** The events of a streamed recording. The API writes each event on a single `data` line. */
 export function eventsOf(recording: Pick<Recording, 'chunks'>): JsonObject[] {
   return bodyOf(recording)
     .split(/[\r\n]/)
@@ -92,7 +111,7 @@ export function outputFault(stdout: string, replies: readonly Recording[]): stri
   return difference('stdout', stdout, expected);
 }
 
-/** The text of each block of a reply, or one empty passage if it has none. */
+/** The text of each text block of a reply, or one empty string if the reply has no text. */
 function passagesOf(reply: Recording): string[] {
   const blocks = new Map<unknown, string>();
   for (const event of eventsOf(reply)) blocks.set(event.index, (blocks.get(event.index) ?? '') + textOfEvent(event));

@@ -1,17 +1,15 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
-import { buffer } from 'node:stream/consumers';
+import { isObject, tryParse } from '../protocol/json.js';
 import type { Recording } from '../protocol/recording.js';
-import { hasInvalidKey, refuse, screen, type Answer } from './answer.js';
-import { isObject, tryParse } from './json.js';
 import { play } from './play.js';
 import { apiError, loadRecordings, type Recordings } from './recordings.js';
 import { selector } from './select.js';
 import { serve, type ListenOptions, type Server } from './serve.js';
 import { unstreamed } from './unstreamed.js';
-import { validateBody } from './validate.js';
+import { badRequest, checkRouteAndHeaders, hasInvalidKey, validateBody, type Answer } from './validate.js';
 
-/** One request and what became of it. Times are those of `performance.now()`. */
+/** A request and the reply that it got. Times come from `performance.now()`. */
 export interface Exchange extends Answer {
   readonly headers: IncomingHttpHeaders;
   /** The parsed body, or `undefined` if it was not JSON in UTF-8. */
@@ -25,13 +23,15 @@ export interface Exchange extends Answer {
 export interface ReplayOptions extends ListenOptions {
   /** A folder of recordings, recordings already in memory, or a function that gives the reply to each valid request. */
   readonly dir: string | Recordings | (() => Recording);
-  /** What comes before `/v1/messages`, as at a gateway. */
+  /** A path in front of `/v1/messages`, as a gateway may have. */
   readonly path?: string;
-  /** Divides every gap: 2 is twice as fast, and 0 leaves the gaps out. Default 1. */
+  /** Divides every delay: 2 is twice as fast, and 0 leaves the delays out. Default 1. */
   readonly speed?: number;
-  /** Writes each reply in place of the server, and gives the time of its end. */
+  /** Replaces the usual way of sending a reply. Resolves to the time at which the reply ended. */
   readonly send?: (reply: Recording, response: ServerResponse) => Promise<number>;
-  /** Called as each request has been received. */
+  /** Called with the size of each piece of a request's body, as it arrives. */
+  readonly onBytes?: (count: number) => void;
+  /** Called when a whole request has been received. */
   readonly onExchange?: (exchange: Exchange) => void;
 }
 
@@ -45,16 +45,21 @@ export async function startReplay(options: ReplayOptions): Promise<Server> {
   const unauthorized = (typeof source !== 'function' && source.get('error-401')) || UNAUTHORIZED;
 
   function answer(request: IncomingMessage, body: unknown): Answer {
-    const refusal = screen(request, options.path);
-    if (refusal) return refusal;
+    const rejection = checkRouteAndHeaders(request, options.path);
+    if (rejection) return rejection;
     if (hasInvalidKey(request)) return { reply: unauthorized };
     const complaint = validateBody(body);
-    if (complaint) return refuse(complaint);
+    if (complaint) return badRequest(complaint);
     return { reply: isObject(body) && body.stream ? select(body) : unstreamed(select(body)) };
   }
 
   return serve(options, async (request, response) => {
-    const bytes = await buffer(request);
+    const pieces: Buffer[] = [];
+    for await (const piece of request as AsyncIterable<Buffer>) {
+      options.onBytes?.(piece.length);
+      pieces.push(piece);
+    }
+    const bytes = Buffer.concat(pieces);
     const receivedAt = performance.now();
     const body = isUtf8(bytes) ? tryParse(bytes.toString()) : undefined;
     const exchange: Exchange = { headers: request.headers, body, receivedAt, ...answer(request, body) };

@@ -1,27 +1,30 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { quote, reasonOf } from './terminal.js';
 
-/** A program to start: its words, its whole environment and its folder. */
+/** A program to start: its command and arguments, its whole environment and its working folder. */
 export interface Program {
   readonly command: readonly string[];
   readonly env: NodeJS.ProcessEnv;
   readonly cwd?: string;
 }
 
-/** What a program is given, and how long it may take. */
+/** A program's stdin, and the limits on its run. */
 export interface RunOptions {
   readonly input?: string;
   /** Default: one minute. */
   readonly timeoutMs?: number;
   /** Called with all of stdout so far, whenever it grows. */
   readonly onStdout?: (stdout: string) => void;
+  /** Stops the program. Its reason becomes the outcome's `exit`. */
+  readonly signal?: AbortSignal;
 }
 
-/** How a program ended. Times are those of `performance.now()`. */
+/** How a program ended. Times come from `performance.now()`. */
 export interface Outcome {
-  /** The exit code, or what ended the program in its place. */
+  /** The exit code, or a phrase such as `was stopped after 30 s` if it did not exit by itself. */
   readonly exit: number | string;
   readonly stdout: string;
   readonly stderr: string;
@@ -30,22 +33,31 @@ export interface Outcome {
 }
 
 const MAX_OUTPUT_CHARACTERS = 16_000_000;
+/** How long a program's children get to finish writing after it exits, and then how long we get to read. */
+const GRACE_MS = 1000;
 const running = new Set<ChildProcess>();
 
-/** Runs a program to its end, stopping it and its children if it hangs or floods. Rejects if it cannot start. */
+/**
+ * Runs a program until it exits, or stops it if it hangs or writes too much. Either way, the children that it leaves
+ * in its process group are killed. Rejects if the program cannot start.
+ */
 export async function run({ command, env, cwd }: Program, options: RunOptions = {}): Promise<Outcome> {
-  const { input = '', timeoutMs = 60_000, onStdout } = options;
+  const { input = '', timeoutMs = 60_000, onStdout, signal } = options;
   const [program = '', ...args] = command;
   const spawnedAt = performance.now();
-  // A group of its own lets us stop a whole shell pipeline.
+  // A process group of its own lets us kill a whole shell pipeline.
   const child = spawn(program, args, { env, cwd, detached: process.platform !== 'win32' });
   const output = { stdout: '', stderr: '' };
   let exitedAt = spawnedAt;
   let stoppedFor: string | undefined;
+  let timer = setTimeout(stop, timeoutMs, `was stopped after ${timeoutMs / 1000} s`);
 
   function stop(reason: string): void {
     stoppedFor ??= reason;
     killGroup(child);
+    closeOutput();
+  }
+  function closeOutput(): void {
     child.stdout.destroy();
     child.stderr.destroy();
   }
@@ -56,13 +68,23 @@ export async function run({ command, env, cwd }: Program, options: RunOptions = 
       else if (name === 'stdout') onStdout?.(output.stdout);
     });
   }
-  const timer = setTimeout(stop, timeoutMs, `was stopped after ${timeoutMs / 1000} s`);
+  function killLeftovers(): void {
+    killGroup(child);
+    // A child that has left the group is out of reach, and may hold the streams open for ever.
+    timer = setTimeout(closeOutput, GRACE_MS);
+  }
+
   running.add(child);
   collect(child.stdout, 'stdout');
   collect(child.stderr, 'stderr');
+  signal?.addEventListener('abort', () => stop(String(signal.reason)));
   // A program may exit without reading its input.
   child.stdin.on('error', () => undefined).end(input);
-  child.once('exit', () => (exitedAt = performance.now()));
+  child.once('exit', () => {
+    exitedAt = performance.now();
+    clearTimeout(timer);
+    timer = setTimeout(killLeftovers, GRACE_MS);
+  });
 
   try {
     await once(child, 'close');
@@ -71,6 +93,7 @@ export async function run({ command, env, cwd }: Program, options: RunOptions = 
     throw new Error(`cannot run ${program}: ${reasonOf(error)}`, { cause: error });
   } finally {
     clearTimeout(timer);
+    killGroup(child);
     running.delete(child);
   }
 }
@@ -84,16 +107,21 @@ function killGroup(child: ChildProcess): void {
   }
 }
 
-/** How a program ended, as words that follow its name. */
+/** A phrase such as `exited with 1 and said "no key"`, to follow the name of the program. */
 export function describeExit({ exit, stderr }: Outcome): string {
   const ending = typeof exit === 'number' ? `exited with ${exit}` : exit;
   return stderr.trim() ? `${ending} and said ${quote(stderr.trim())}` : ending;
 }
 
-/** Makes the programs that the harness runs end with it, also when a signal ends it. */
+/** Kills the running programs when the harness exits, also when a signal ends it. */
 export function exitOnSignals(): void {
   process.once('exit', () => running.forEach(killGroup));
-  process.once('SIGHUP', () => process.exit(129));
-  process.once('SIGINT', () => process.exit(130));
-  process.once('SIGTERM', () => process.exit(143));
+  for (const signal of ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM'] as const) {
+    process.once(signal, () => process.exit(exitCodeFor(signal)));
+  }
+}
+
+/** The exit code that a shell reports for a program that `signal` ended. */
+export function exitCodeFor(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
 }

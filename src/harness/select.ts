@@ -3,10 +3,10 @@ import type { Recording } from '../protocol/recording.js';
 import { messagesOf, textOf, toolResultsOf } from './messages.js';
 import { apiError, callsTool, type Recordings } from './recordings.js';
 
-type Position = NonNullable<Recording['answers']>;
+type RequestKey = NonNullable<Recording['answers']>;
 
-/** Where a request stands in its conversation. Tool results are left out, because they differ from run to run. */
-export function positionOf(body: unknown): Position {
+/** A request's turn and a digest of its prompts. Tool results are left out, because they differ between runs. */
+export function requestKeyOf(body: unknown): RequestKey {
   const messages = messagesOf(body);
   const prompts = messages.filter(({ role }) => role === 'user').map((message) => textOf(message).trim());
   return {
@@ -17,13 +17,13 @@ export function positionOf(body: unknown): Position {
   };
 }
 
-/** Makes the function that picks a recording from a request body alone, so that clients never affect each other. */
+/** Returns a function that picks a recording by the request body alone, so that clients never affect each other. */
 export function selector(recordings: Recordings): (body: unknown) => Recording {
   const candidates = [...recordings].flatMap(([name, recording]) => {
     if (name.startsWith('turn')) {
       return { recording, ...(recording.answers ?? { turn: Number(name.slice('turn'.length)) }) };
     }
-    // A rejected key says nothing about the request that carried it.
+    // A 401 depends on the key, so it is never chosen by the body.
     return recording.answers && recording.status !== 401 ? { recording, ...recording.answers } : [];
   });
 
@@ -32,11 +32,11 @@ export function selector(recordings: Recordings): (body: unknown) => Recording {
 
   return (body) => {
     if (isOneRoundTrip) return (toolResultsOf(body).length > 0 ? second : first).recording;
-    const { turn, prompts_sha256 } = positionOf(body);
+    const { turn, prompts_sha256 } = requestKeyOf(body);
     const sameTurn = candidates.filter((candidate) => candidate.turn === turn);
     const samePrompts = sameTurn.filter((candidate) => candidate.prompts_sha256 === prompts_sha256);
     const matches = (samePrompts.length > 0 ? samePrompts : sameTurn).map(({ recording }) => recording);
-    // Errors sort before turns, and a retry after the attempt that it repeats, so the last match is the outcome.
+    // Errors sort before turns, and a retry sorts after the attempt that failed. So the last match is the final reply.
     return (
       matches.findLast(({ status, cut }) => status === 200 && !cut) ??
       matches.at(-1) ??

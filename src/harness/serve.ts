@@ -26,7 +26,7 @@ export interface Server {
 const KEEP_ALIVE_MS = 600_000;
 const BACKLOG = 4096;
 
-/** Serves `handle` on loopback. A handler that rejects loses its connection and nothing else. */
+/** Serves `handle` on loopback. If a handler rejects, its connection is closed and the server goes on. */
 export async function serve(
   { port = 0, tls }: ListenOptions,
   handle: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void,

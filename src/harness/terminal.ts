@@ -1,4 +1,4 @@
-/** `text` as one inert line: control and direction characters are spelled out, so a terminal obeys none of them. */
+/** `text` on one line, with control and text-direction characters escaped so that a terminal does not act on them. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) =>
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
@@ -10,7 +10,7 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > 160 ? `${text.slice(0, 160)}…` : text);
 }
 
-/** Where `actual` first departs from `expected`, or `undefined` when they are equal. */
+/** Describes the first place where `actual` differs from `expected`. `undefined` when they are equal. */
 export function difference(subject: string, actual: string, expected: string): string | undefined {
   if (actual === expected) return undefined;
   let at = 0;
@@ -24,7 +24,7 @@ export function say(message: string): void {
   process.stderr.write(`claude-rx-harness: ${printable(message)}\n`);
 }
 
-/** What went wrong, for any thrown value. A failed connection to several addresses has a code and no message. */
+/** The message of any thrown value. Falls back on `code`, since some connection errors of Node have no message. */
 export function reasonOf(error: unknown): string {
   const { message, code } = Object(error) as { message?: string; code?: string };
   return message || code || String(error);

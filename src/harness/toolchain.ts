@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
-/** The first program that meets a requirement such as `go` or `node>=22`: on PATH, or from `cwd` if it is a path. */
+/** The first program on PATH that meets a requirement such as `go` or `node>=22`. A path is resolved from `cwd`. */
 export function findProgram(requirement: string, cwd = '.'): string | undefined {
   const [name = '', least] = requirement.split('>=');
   return (name.includes('/') ? [cwd] : (process.env.PATH ?? '').split(delimiter))

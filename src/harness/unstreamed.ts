@@ -1,9 +1,10 @@
+import { fieldsOf, known, tryParse } from '../protocol/json.js';
 import type { Recording } from '../protocol/recording.js';
-import { isObject, objectsIn, tryParse, type JsonObject } from './json.js';
+import { objectsIn, type JsonObject } from './messages.js';
 import { eventsOf } from './recordings.js';
 
 /**
- * What the API sends in place of a streamed reply when asked for no stream: the whole message, after all the gaps.
+ * Turns a streamed recording into the reply to a request without `stream`: the whole message, after all the delays.
  * An `error` event becomes an error response, and a stream with no stop reason a broken connection.
  */
 export function unstreamed(recording: Recording): Recording {
@@ -32,15 +33,14 @@ function messageOf(events: readonly JsonObject[]): JsonObject {
     if (type === 'content_block_start') blocks.set(index, fieldsOf(event.content_block));
     if (type === 'content_block_delta') blocks.set(index, extend(fieldsOf(blocks.get(index)), fieldsOf(delta)));
     if (type === 'message_delta') {
-      const counted = Object.entries(fieldsOf(event.usage)).filter(([, value]) => value !== null);
-      const usage = { ...fieldsOf(message.usage), ...Object.fromEntries(counted) };
+      const usage = { ...fieldsOf(message.usage), ...known(fieldsOf(event.usage)) };
       message = { ...message, ...event, ...fieldsOf(delta), usage };
     }
   }
   return { ...message, content: [...objectsIn(message.content), ...[...blocks.values()].map(withInput)] };
 }
 
-/** A delta adds a citation, or continues the fields that it names. */
+/** Applies a delta to its block: adds a citation, or appends to the fields that the delta names. */
 function extend(block: JsonObject, { type, ...pieces }: JsonObject): JsonObject {
   if (type === 'citations_delta') return { ...block, citations: [...objectsIn(block.citations), pieces.citation] };
   const continued = Object.entries(pieces).map(([field, piece]): [string, unknown] => {
@@ -52,8 +52,4 @@ function extend(block: JsonObject, { type, ...pieces }: JsonObject): JsonObject 
 
 function withInput({ partial_json: json, ...block }: JsonObject): JsonObject {
   return typeof json === 'string' ? { ...block, input: tryParse(json) ?? block.input } : block;
-}
-
-function fieldsOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
 }

@@ -1,5 +1,5 @@
-import { isObject, objectsIn, type JsonObject } from './json.js';
-import { blocksOf } from './messages.js';
+import { isObject } from '../protocol/json.js';
+import { blocksOf, objectsIn, type JsonObject } from './messages.js';
 
 /** Adjacent messages of one role, which the API reads as one. `at` is the index of the first. */
 interface Turn {
@@ -10,7 +10,7 @@ interface Turn {
 
 const ROLES: readonly unknown[] = ['user', 'assistant', 'system'];
 
-/** The API's complaint about the `messages` field, or `undefined` when it would accept it. */
+/** Why the API would reject the `messages` field, or `undefined` when it would accept it. */
 export function validateMessages(messages: unknown): string | undefined {
   if (!Array.isArray(messages) || messages.length === 0) return 'messages: at least one message is required';
   const complaint = firstComplaint(messages, validateMessage);

@@ -1,13 +1,12 @@
 import { printable } from '../terminal.js';
-import { formatBytes, type Report } from './report.js';
-import type { Standing } from './standings.js';
+import { formatBytes, type Report, type Row } from './report.js';
 
 /** One set of bars: its title, its left edge, the length of its longest bar, and the figure that it shows. */
 interface Panel {
   readonly title: string;
   readonly x: number;
   readonly width: number;
-  readonly figure: (row: Standing) => number | undefined;
+  readonly figure: (row: Row) => number | undefined;
   readonly format: (value: number) => string;
 }
 
@@ -31,11 +30,11 @@ const PANELS: readonly Panel[] = [
   { title: 'Peak memory', x: 630, width: 160, figure: (row) => row.peakBytes, format: formatBytes },
 ];
 
-/** Bars of client time and peak memory, on a background of their own so that they read on any page. */
-export function toSvg({ standings, method, machine }: Report): string {
-  const bottom = TOP + standings.length * ROW_HEIGHT;
+/** A bar chart of client time and peak memory. Its white background keeps it readable on a dark page. */
+export function toSvg({ rows, method, machine }: Report): string {
+  const bottom = TOP + rows.length * ROW_HEIGHT;
   const height = bottom + 56;
-  const names = standings.map(({ contender, rank }, at) => {
+  const names = rows.map(({ contender, rank }, at) => {
     const name = shorten(contender.name, LONGEST_NAME);
     return text(NAME_EDGE, baseline(at), name, `text-anchor="end"${rank ? '' : ' font-style="italic"'}`);
   });
@@ -48,15 +47,15 @@ export function toSvg({ standings, method, machine }: Report): string {
     '<title>Client time and peak memory of each contender</title>',
     `<rect width="${WIDTH}" height="${height}" rx="8" fill="#fff"/>`,
     ...names,
-    ...PANELS.flatMap((panel) => bars(panel, standings)),
+    ...PANELS.flatMap((panel) => bars(panel, rows)),
     ...captions,
     '</svg>\n',
   ].join('\n');
 }
 
-function bars({ title, x, width, figure, format }: Panel, standings: readonly Standing[]): string[] {
-  const longest = Math.max(...standings.map((row) => figure(row) ?? 0));
-  const rows = standings.flatMap((row, at) => {
+function bars({ title, x, width, figure, format }: Panel, rows: readonly Row[]): string[] {
+  const longest = Math.max(...rows.map((row) => figure(row) ?? 0));
+  const shapes = rows.flatMap((row, at) => {
     const value = figure(row);
     if (value === undefined) return text(x, baseline(at), 'not measured', 'fill="#57606a"');
     const length = Math.max(1, Math.round((width * value) / longest));
@@ -66,7 +65,7 @@ function bars({ title, x, width, figure, format }: Panel, standings: readonly St
       text(x + length + 6, baseline(at), format(value)),
     ];
   });
-  return [text(x, TOP - 18, title, 'font-weight="600" font-size="14"'), ...rows];
+  return [text(x, TOP - 18, title, 'font-weight="600" font-size="14"'), ...shapes];
 }
 
 function baseline(row: number): number {

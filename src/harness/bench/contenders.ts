@@ -10,7 +10,7 @@ const SETTING = /^(?:export\s+)?(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^
 
 const ROLES = ['floor', 'sdk', 'limit'] as const;
 
-/** `floor` and `sdk` are the baselines of the ratios. A `limit` is no client: it is timed, and never ranked. */
+/** `floor` and `sdk` are the baselines of the ratios. A `limit` is not a client: it is timed, but not ranked. */
 export type Role = (typeof ROLES)[number];
 
 /** A folder with a `meta.env`, which docs/harness.md describes. Paths are relative to `dir`. */
@@ -28,7 +28,7 @@ export interface Contender {
   readonly build?: string;
 }
 
-/** The contenders in a folder, those of them named in `only`, or the folder itself. Throws for a broken `meta.env`. */
+/** The contenders in `root`, filtered by `only`, or `root` itself if it is one. Throws for a broken `meta.env`. */
 export function loadContenders(root: string, only?: readonly string[]): Contender[] {
   const ids = existsSync(root) ? readdirSync(root).filter((id) => existsSync(join(root, id, 'meta.env'))) : [];
   if (ids.length === 0 && existsSync(join(root, 'meta.env'))) {

@@ -1,17 +1,16 @@
 import { printable } from '../terminal.js';
-import type { Report } from './report.js';
-import type { Standing } from './standings.js';
+import type { Report, Row } from './report.js';
 
 type Cell = string | number | undefined;
 
 const TIMES = { cold_start: 'coldStart', turnaround: 'turnaround', tail: 'tail', client_time: 'clientTime' } as const;
 
-const FIGURES: readonly (readonly [heading: string, cell: (row: Standing) => Cell])[] = [
+const FIGURES: readonly (readonly [heading: string, cell: (row: Row) => Cell])[] = [
   ['rank', (row) => row.rank],
   ['runtime', (row) => row.runtime],
   ...Object.entries(TIMES).flatMap(([heading, time]) => [
-    [`${heading}_median_ms`, (row: Standing) => row[time]?.median] as const,
-    [`${heading}_p95_ms`, (row: Standing) => row[time]?.p95] as const,
+    [`${heading}_median_ms`, (row: Row) => row[time]?.median] as const,
+    [`${heading}_p95_ms`, (row: Row) => row[time]?.p95] as const,
   ]),
   ['time_over_floor', (row) => row.timeOver.floor],
   ['time_over_sdk', (row) => row.timeOver.sdk],
@@ -27,18 +26,18 @@ const FIGURES: readonly (readonly [heading: string, cell: (row: Standing) => Cel
 ];
 
 /** One row for each contender, measured or not. A figure that was not taken is an empty cell. */
-export function toCsv({ standings, absentees }: Report): string {
-  const rows: Cell[][] = [
+export function toCsv({ rows, unranked }: Report): string {
+  const records: Cell[][] = [
     ['id', 'name', 'kind', 'status', 'reason', ...FIGURES.map(([heading]) => heading)],
-    ...standings.map((row) => {
+    ...rows.map((row) => {
       const { id, name, kind } = row.contender;
       return [id, name, kind, row.rank ? 'ranked' : 'limit', '', ...FIGURES.map(([, cell]) => cell(row))];
     }),
-    ...absentees.map(({ contender: { id, name, kind }, status, reason }) => {
+    ...unranked.map(({ contender: { id, name, kind }, status, reason }) => {
       return [id, name, kind, status, reason, ...FIGURES.map(() => '')];
     }),
   ];
-  return rows.map((row) => `${row.map(field).join(',')}\n`).join('');
+  return records.map((record) => `${record.map(field).join(',')}\n`).join('');
 }
 
 function field(cell: Cell = ''): string {

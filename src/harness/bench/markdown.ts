@@ -1,8 +1,7 @@
 import { printable } from '../terminal.js';
-import { formatBytes, type Report } from './report.js';
-import type { Spread, Standing } from './standings.js';
+import { formatBytes, type Report, type Row, type Spread } from './report.js';
 
-type Column = readonly [heading: string, cell: (row: Standing) => string | undefined, align?: 'left'];
+type Column = readonly [heading: string, cell: (row: Row) => string | undefined, align?: 'left'];
 
 const time = (spread?: Spread): string | undefined =>
   spread && `${spread.median.toFixed(1)} (${spread.p95.toFixed(1)})`;
@@ -40,24 +39,24 @@ const SIZES: readonly Column[] = [
 ];
 
 /** The leaderboard, with its columns lined up so that it also reads in a terminal. */
-export function toMarkdown({ standings, absentees, method, machine }: Report): string {
-  const notes = absentees.map(
+export function toMarkdown({ rows, unranked, method, machine }: Report): string {
+  const notes = unranked.map(
     ({ contender, status, reason }) => `- ${escape(`${contender.name}, ${status}: ${reason}`)}`,
   );
   const sections = [
     '# Leaderboard',
     `${escape(method)}\n${escape(machine)}\nTimes are in milliseconds: the median, then the 95th percentile in brackets.`,
-    table(RANKING, standings),
+    table(RANKING, rows),
     '## Where the time goes',
-    table(PHASES, standings),
+    table(PHASES, rows),
     '## Size',
-    table(SIZES, standings),
+    table(SIZES, rows),
     ...(notes.length > 0 ? ['## Not ranked', notes.join('\n')] : []),
   ];
   return `${sections.join('\n\n')}\n`;
 }
 
-function table(columns: readonly Column[], rows: readonly Standing[]): string {
+function table(columns: readonly Column[], rows: readonly Row[]): string {
   const padded = columns.map(([heading, cell, align]) => {
     const cells = rows.map((row) => cell(row) || '–');
     const width = Math.max(...[heading, ...cells].map(({ length }) => length));

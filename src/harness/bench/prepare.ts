@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
+import { basename, extname, isAbsolute, join, resolve } from 'node:path';
 import { checkClient } from '../check/points.js';
-import { scratchFolder } from '../environment.js';
+import { homeVariables } from '../environment.js';
+import { scratchFolder } from '../files.js';
 import { describeExit, run, type Program } from '../run.js';
+import { findProgram, versionOf } from '../toolchain.js';
 import type { Contender } from './contenders.js';
-import { isInImage, locateArtifact, locateProgram } from './locate.js';
 import { sizesOf, type Sizes } from './sizes.js';
-import { versionOf } from '../toolchain.js';
 
 /** A contender that is built and has passed `check`. */
-export interface Entrant {
+export interface PreparedContender {
   readonly contender: Contender;
   readonly program: Program;
   /** Its interpreter and version, such as `node 20.20.2`; empty for a native program. */
@@ -18,9 +18,10 @@ export interface Entrant {
 }
 
 const BUILD_TIMEOUT_MS = 600_000;
+const BUILD_FOLDERS = ['.', 'dist', 'build', 'target/release'];
 
-/** What this machine lacks to run a contender, or `undefined` if nothing. */
-export function lackOf(contender: Contender): string | undefined {
+/** Why a contender cannot run on this machine, or `undefined` if it can. */
+export function whySkipped(contender: Contender): string | undefined {
   const missing = [...contender.runtime, ...contender.toolchain].filter((requirement) => !locateProgram(requirement));
   if (missing.length > 0) return `needs ${missing.join(' and ')} on PATH`;
   if (contender.build || !isInImage(locateArtifact(contender))) return undefined;
@@ -28,7 +29,7 @@ export function lackOf(contender: Contender): string | undefined {
 }
 
 /** Builds, checks and sizes a contender. Rejects with the reason why it cannot be ranked. */
-export async function prepare(listed: Contender): Promise<Entrant> {
+export async function prepare(listed: Contender): Promise<PreparedContender> {
   const { dir, build, role } = listed;
   if (build) {
     const builder = { command: ['sh', '-c', build], cwd: dir, env: buildVariables() };
@@ -44,8 +45,9 @@ export async function prepare(listed: Contender): Promise<Entrant> {
   const runtime = contender.runtime.flatMap((requirement) => locateProgram(requirement) ?? []);
   const [interpreter] = runtime;
   const command = [...runtime.slice(0, 1), resolve(dir, contender.artifact[0] ?? '')];
-  // Variables such as NODE_OPTIONS and NODE_EXTRA_CA_CERTS can cost more than a whole client does.
-  const program = { command, cwd: scratchFolder(), env: { PATH: process.env.PATH } };
+  // Inherit only PATH. Variables such as NODE_OPTIONS can add more time than a whole client takes.
+  const env = { PATH: process.env.PATH, ...homeVariables(scratchFolder()) };
+  const program = { command, cwd: scratchFolder(), env };
   for (const [at, { title, result, reason }] of (role === 'limit' ? [] : await checkClient(program)).entries()) {
     if (result === 'fail') throw new Error(`point ${at + 1} (${title}): ${reason}`);
   }
@@ -60,4 +62,28 @@ export async function prepare(listed: Contender): Promise<Entrant> {
 // A build may need the user's proxy to reach a registry, and never needs the key.
 function buildVariables(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ANTHROPIC_')));
+}
+
+/** The program that meets a requirement. A path inside a Docker image falls back on the same name on PATH. */
+function locateProgram(requirement: string): string | undefined {
+  if (!isAbsolute(requirement)) return findProgram(requirement);
+  const name = basename(requirement);
+  return findProgram(requirement) ?? findProgram(name) ?? findProgram(name.replace(/(\.\d+)+$/, ''));
+}
+
+/** True when ARTIFACT is a path inside the contender's Docker image. */
+function isInImage({ dir, artifact: [path = ''] }: Contender): boolean {
+  return isAbsolute(path) && (existsSync(join(dir, 'Dockerfile')) || !existsSync(path));
+}
+
+/** Replaces an ARTIFACT inside a Docker image with a local file of the same name, or else with the source script. */
+function locateArtifact(contender: Contender): Contender {
+  if (!isInImage(contender)) return contender;
+  const { dir, artifact, source, runtime } = contender;
+  const [inImage = ''] = artifact;
+  const built = BUILD_FOLDERS.map((folder) => join(folder, basename(inImage)));
+  const scripts = source.filter((file) => runtime.length > 0 && ['', extname(file)].includes(extname(inImage)));
+  const found = [...built, ...scripts].find((path) => !isAbsolute(path) && existsSync(resolve(dir, path))) ?? inImage;
+  const swap = (path: string): string => (path === inImage ? found : path);
+  return { ...contender, artifact: artifact.map(swap), source: source.map(swap) };
 }

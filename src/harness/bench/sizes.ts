@@ -1,18 +1,18 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Contender } from './contenders.js';
 import { librariesOf } from '../toolchain.js';
+import type { Contender } from './contenders.js';
 
-/** How much there is of a contender. */
+/** The size of a contender. */
 export interface Sizes {
-  /** Lines that are neither blank nor begin as a comment does. */
+  /** Lines that are not blank and do not start with a comment marker. */
   readonly sourceLines: number;
   readonly artifactBytes: number;
-  /** The runtime's programs, their shared libraries and its folders. Unknown without `ldd`, or one of the folders. */
+  /** The runtime's programs, shared libraries and folders. Absent if `ldd` or one of the folders is missing. */
   readonly runtimeBytes?: number;
 }
 
-// The series' rule, the same for every language.
+// The Smallest Client series counts lines by this one rule in every language.
 const NOT_CODE = /^\s*(\/\/|#|--|\/\*|\*|$)/;
 
 /** Sizes a built contender. `runtime` holds the paths of its runtime's programs, and is empty for a native one. */

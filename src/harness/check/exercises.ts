@@ -1,17 +1,17 @@
-import type { JsonObject } from '../json.js';
+import type { JsonObject } from '../messages.js';
 import { respelled, type Script, type Spelling } from './script.js';
 
-/** One run of a client: a prompt, and the replies that it gets in turn. */
+/** One test of `check`: a prompt, and the replies that the client gets, in order. */
 export interface Exercise {
-  /** Completes "with …" in a reason. */
+  /** Appears after "with" in the reason for a failure. */
   readonly name: string;
   /** Default: `QUESTION`. */
   readonly prompt?: string;
-  /** True when a client may give up on the prompt, so long as it sends no other. */
+  /** True when a client may fail on this prompt, as long as it does not send a changed or shortened one. */
   readonly mayGiveUp?: boolean;
   readonly replies: readonly Script[];
   readonly spelling?: Spelling;
-  /** True to hold each reply after each text delta, until the client has printed it. */
+  /** True to pause the reply after each text delta, until the client has printed that text. */
   readonly held?: boolean;
 }
 
@@ -39,7 +39,7 @@ function longPrompt(lines: number): string {
   return `A${Array.from({ length: lines }, line).join('')} The end.`;
 }
 
-// Each part breaks some careless quoting: in JSON, a shell, printf or a pattern's replacement.
+// Each part catches one mistake in quoting: for JSON, a shell, printf or the replacement of a regular expression.
 const AWKWARD_PROMPT =
   '-n Say "naïve", 日本語, e\u0301 and 🙂.  \n\tKeep C:\\new, \\u0041, $HOME, `id`, it\'s, 100%s, $& <b> {} * ' +
   'and \u0001\b\f\u001b\u007f\u2028\r, \r\n\n  as they are.';
@@ -53,11 +53,11 @@ const AWKWARD_TEXT = [
 const THINKING = { type: 'thinking', thinking: 'One "place",\nso one call.', signature: 'c3ludGhldGlj' };
 const DONE = answer(text('That', ' is', ' all.'));
 
-/** Everything that `check` puts a client through. */
+/** All the tests of `check`. */
 export const EXERCISES: readonly Exercise[] = [
   { name: 'awkward text', held: true, replies: [answer(text(...AWKWARD_TEXT), text('A second', ' block.'))] },
   { name: 'an awkward prompt', prompt: AWKWARD_PROMPT, replies: [calls([], 1, 'Asia/Tokyo'), DONE] },
-  // The first fits in one argument of a Linux command, which is how a script may pass it on.
+  // 120 KB fits in one argument of a Linux command, which is how a shell script may pass a prompt on. 1.2 MB does not.
   { name: 'a prompt of 120 KB', prompt: longPrompt(29), replies: [DONE] },
   { name: 'a prompt of 1.2 MB', prompt: longPrompt(290), mayGiveUp: true, replies: [DONE] },
   {

@@ -1,16 +1,15 @@
 import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parseFile } from '../files.js';
-import type { JsonObject } from '../json.js';
-import { messagesOf, textOf, toolResultsOf } from '../messages.js';
+import { messagesOf, textOf, toolResultsOf, type JsonObject } from '../messages.js';
 import { apiError } from '../recordings.js';
 import { describeExit, type Program } from '../run.js';
 import { serve } from '../serve.js';
 import { difference, quote } from '../terminal.js';
-import { fewAtOnce, perform, randomKey, type Performance } from './perform.js';
 import type { Reader } from './pipes.js';
 import type { Verdict } from './points.js';
 import { compose, type Reply, type Script } from './script.js';
+import { mapConcurrently, randomKey, runScripted, type ScriptedRun } from './scripted-run.js';
 import { echoFault } from './tool-loop.js';
 
 /** A file of fixtures/faults, as docs/harness.md describes it. */
@@ -22,7 +21,7 @@ export interface Scenario {
   readonly reader?: Reader;
   readonly seconds?: number;
   readonly least_wait_ms?: number;
-  /** One for each request. The last answers all further ones. */
+  /** One reply for each request. The last reply also answers all later requests. */
   readonly replies: readonly Script[];
   /** The behaviours that pass. */
   readonly right: readonly Behaviour[];
@@ -30,15 +29,15 @@ export interface Scenario {
 
 /** What a client does. A field that is left out is not judged. */
 interface Behaviour {
-  /** `success` is exit code 0. `failure` is another, with a message. `notice` is a message with any code. */
+  /** `success`: exit code 0. `failure`: another code and a message on stderr. `notice`: a message, with any code. */
   readonly ends?: 'success' | 'failure' | 'notice';
-  /** All of stdout, newlines aside. Without success, any beginning of it. */
+  /** The expected stdout, ignoring newlines. Unless `ends` is `success`, any prefix of it passes. */
   readonly prints?: string;
-  /** Whether each call's result holds a time. */
+  /** For each call id, whether the client must run the call. A result that holds a time shows that it did. */
   readonly runs?: Readonly<Record<string, boolean>>;
-  /** The blocks of the one assistant message of the last request. */
+  /** The blocks that the last request must have in its only assistant message. */
   readonly echoes?: readonly JsonObject[];
-  /** The role of that request's last message. */
+  /** The role of the last message in the last request. */
   readonly last_role?: string;
 }
 
@@ -57,14 +56,14 @@ export function loadScenarios(dir: string): Scenario[] {
 
 /** Plays each scenario to a client, and gives the verdicts in the same order. */
 export function checkFaults(client: Program, scenarios: readonly Scenario[]): Promise<Verdict[]> {
-  return fewAtOnce(scenarios, (scenario) => playScenario(client, scenario));
+  return mapConcurrently(scenarios, (scenario) => playScenario(client, scenario));
 }
 
 async function playScenario(client: Program, scenario: Scenario): Promise<Verdict> {
   const key = randomKey();
-  let seenElsewhere = '';
+  let keyWentElsewhere = false;
   const elsewhere = await serve({}, (request, response) => {
-    seenElsewhere += request.rawHeaders.join();
+    keyWentElsewhere ||= request.rawHeaders.join().includes(key);
     response.writeHead(404).end();
   });
   const filled = (request: number): Scenario => fill(scenario, { key, elsewhere: elsewhere.url, request });
@@ -73,17 +72,20 @@ async function playScenario(client: Program, scenario: Scenario): Promise<Verdic
     return request < MOST_REQUESTS ? compose(replies[request] ?? replies.at(-1) ?? {}) : ENOUGH;
   };
   const { name: title, about, key: typedKey = key, path, reader, seconds = 30, least_wait_ms, right } = filled(0);
-  const staging = { prompt: PROMPT, key: typedKey, path, reader, replyTo, timeoutMs: seconds * 1000 };
-  const run = await perform(client, staging).finally(() => elsewhere.close());
+  const options = { prompt: PROMPT, key: typedKey, path, reader, replyTo, timeoutMs: seconds * 1000 };
+  const run = await runScripted(client, options).finally(() => elsewhere.close());
 
-  const leak = Object.entries({ stdout: run.stdout, stderr: run.stderr, 'another server': seenElsewhere }).find(
-    ([, text]) => text.includes(key),
-  );
-  const fault = leak ? `the key reached ${leak[0]}` : (conductFault(run, least_wait_ms) ?? mismatch(run, right));
+  const leaks = {
+    stdout: run.stdout.includes(key),
+    stderr: run.stderr.includes(key),
+    'another server': keyWentElsewhere,
+  };
+  const [leak] = Object.entries(leaks).find(([, hasKey]) => hasKey) ?? [];
+  const fault = leak ? `the key reached ${leak}` : (generalFault(run, least_wait_ms) ?? mismatch(run, right));
   return { title, result: fault ? 'fail' : 'pass', reason: fault ? `${about}: ${fault}` : about };
 }
 
-/** Puts in `{{name}}` for each of `values`, and `{{N x}}` as N letters. */
+/** Replaces each `{{name}}` with its entry in `values`, and `{{N x}}` with N letters. */
 function fill(scenario: Scenario, values: Readonly<Record<string, string | number>>): Scenario {
   const json = JSON.stringify(scenario)
     .replace(/\{\{(\d+) x\}\}/g, (_, count) => 'x'.repeat(Number(count)))
@@ -91,11 +93,11 @@ function fill(scenario: Scenario, values: Readonly<Record<string, string | numbe
   return JSON.parse(json) as Scenario;
 }
 
-/** What is wrong in every scenario. */
-function conductFault(run: Performance, leastWaitMs = 0): string | undefined {
+/** The first fault that would fail a client in any scenario. */
+function generalFault(run: ScriptedRun, leastWaitMs = 0): string | undefined {
   const [first, second] = run.exchanges;
   const complaint = run.exchanges.find((exchange) => exchange.complaint)?.complaint;
-  if (complaint) return `sent a request that the API refuses: ${complaint}`;
+  if (complaint) return `sent a request that the API rejects: ${complaint}`;
   if (run.exchanges.length > MOST_REQUESTS) return `sent more than ${MOST_REQUESTS} requests`;
   if (typeof run.exit === 'string') return describeExit(run);
   if (!first) return `sent nothing to ANTHROPIC_BASE_URL, and ${describeExit(run)}`;
@@ -103,27 +105,27 @@ function conductFault(run: Performance, leastWaitMs = 0): string | undefined {
   return waitMs < leastWaitMs ? `retried after ${waitMs} ms` : undefined;
 }
 
-/** Nothing if the run shows one of the right behaviours, and else how it differs from the nearest. */
-function mismatch(run: Performance, right: readonly Behaviour[]): string | undefined {
+/** `undefined` if the run matches one of the right behaviours. Otherwise, how it differs from the closest. */
+function mismatch(run: ScriptedRun, right: readonly Behaviour[]): string | undefined {
   const endedRight = right.filter(({ ends }) => hasEnded(run, ends));
   if (endedRight.length === 0) return `${describeExit(run)}${run.stderr.trim() ? '' : ' and said nothing on stderr'}`;
   const faults = endedRight.map((behaviour) => requestFault(run, behaviour) ?? printFault(run, behaviour));
   return faults.includes(undefined) ? undefined : faults[0];
 }
 
-function hasEnded({ exit, stderr }: Performance, ends: Behaviour['ends']): boolean {
-  const hasSpoken = stderr.trim() !== '';
-  return !ends || { success: exit === 0, failure: exit !== 0 && hasSpoken, notice: hasSpoken }[ends];
+function hasEnded({ exit, stderr }: ScriptedRun, ends: Behaviour['ends']): boolean {
+  const hasMessage = stderr.trim() !== '';
+  return !ends || { success: exit === 0, failure: exit !== 0 && hasMessage, notice: hasMessage }[ends];
 }
 
-function printFault({ stdout, exit }: Performance, { ends, prints }: Behaviour): string | undefined {
+function printFault({ stdout, exit }: ScriptedRun, { ends, prints }: Behaviour): string | undefined {
   if (prints === undefined) return undefined;
   const printed = stdout.replace(/\r?\n/g, '');
   const fault = difference('stdout', printed, ends === 'success' ? prints : prints.slice(0, printed.length));
   return fault && `exited with ${exit}, and ${fault}`;
 }
 
-function requestFault({ exchanges }: Performance, { runs = {}, echoes, last_role }: Behaviour): string | undefined {
+function requestFault({ exchanges }: ScriptedRun, { runs = {}, echoes, last_role }: Behaviour): string | undefined {
   const results = exchanges.flatMap(({ body }) => toolResultsOf(body)).filter(({ is_error }) => !is_error);
   for (const [id, shouldRun] of Object.entries(runs)) {
     const time = results
@@ -138,7 +140,7 @@ function requestFault({ exchanges }: Performance, { runs = {}, echoes, last_role
   return echoes && echoFault(last, [echoes]);
 }
 
-/** A clock and a year, in any format. */
+/** True when `text` holds a time of day and a year, in any format. */
 function tellsTime(text: string): boolean {
   return /\d[:.h]\d\d|T\d{4}/.test(text) && /20\d\d|\d+[/.]\d+[/.]\d\d/.test(text);
 }

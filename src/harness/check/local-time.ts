@@ -1,14 +1,14 @@
 const MINUTE_MS = 60_000;
-// A zone has its abbreviation only in the language of its own region.
+// Intl knows an abbreviation such as IST only in a locale of the same region.
 const LOCALES = ['en-US', 'en-GB', 'en-CA', 'en-AU', 'en-IN', 'ja'];
 const OFFSET = /(?<!\d)[+-]\d{1,5}([:.]\d\d?)*/g;
 
 /**
  * What a `local_time` result lacks, or `undefined` when it is right for some moment between `from` and `to`.
- * The wording is the client's own, so this looks only for the facts.
+ * A client may use any format, so this looks only for the date, the time and the offset.
  */
 export function missingFromTime(result: string, timeZone: string, from: number, to: number): string | undefined {
-  // Takes apart 20260307T2105 and 2026-03-07, so that only a clock has colons and only an offset a dash.
+  // Split 20260307T2105 and 2026-03-07 with spaces. Then a colon marks a time of day, and a dash marks an offset.
   const text = result
     .replaceAll('−', '-')
     .replace(/\b(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)?/g, '$1 $2 $3 $4:$5')
@@ -17,12 +17,12 @@ export function missingFromTime(result: string, timeZone: string, from: number, 
   for (let at = from - (from % MINUTE_MS); at <= to; at += MINUTE_MS)
     gaps.push(missingAt(text, timeZone, new Date(at)));
   if (gaps.includes(undefined)) return undefined;
-  // At the minute whose clock is right, the real lack shows.
+  // The run may span several minutes. Report what is missing for the minute that the result names, if any.
   return gaps.find((gap) => !gap?.includes('24-hour')) ?? gaps.at(-1);
 }
 
 function missingAt(text: string, timeZone: string, at: Date): string | undefined {
-  // Swedish dates are ISO dates, and its minus is U+2212.
+  // The Swedish locale writes ISO dates, with U+2212 as the minus sign.
   const truth = at.toLocaleString('sv', { timeZone, timeZoneName: 'longOffset' }).replace('−', '-');
   const [, date = '', hour, minute, offset = ''] = /(\S+) (\d+):(\d+):\d+ GMT(.*)/.exec(truth) ?? [];
   const clock = new RegExp(`(?<![\\d+-]|\\d:)0?${Number(hour)}[:.h]${minute}([:.]\\d\\d([.,]\\d+)?)?(?!\\d)`);
@@ -32,7 +32,7 @@ function missingAt(text: string, timeZone: string, at: Date): string | undefined
   return hasDate(rest.replace(OFFSET, ' '), date) ? undefined : `the date in ${truth}`;
 }
 
-/** A name stands for the offset, as in the output of `date`, unless a wrong number stands beside it. */
+/** A zone's name, as `date` prints it, counts as the offset unless the text also has a wrong offset. */
 function hasOffset(text: string, minutes: number, names: readonly string[]): boolean {
   const offsets = (text.match(OFFSET) ?? []).map(minutesOf);
   const words = ` ${text.replace(/[^\w-]/g, ' ')} `;
@@ -54,7 +54,7 @@ function namesOf(timeZone: string, at: Date): string[] {
   return [nameIn('en', 'long'), ...LOCALES.map((locale) => nameIn(locale, 'short'))];
 }
 
-/** The parts may come in any order, but no number stands for two of them. */
+/** Year, month and day may come in any order, but each needs a number of its own. */
 function hasDate(text: string, isoDate: string): boolean {
   const [year = 0, month = 0, day = 0] = isoDate.split('-').map(Number);
   const monthName = new Date(isoDate).toLocaleString('en', { timeZone: 'UTC', month: 'short' });

@@ -1,19 +1,20 @@
+import { isObject } from '../../protocol/json.js';
 import type { Recording } from '../../protocol/recording.js';
-import { isObject, type JsonObject } from '../json.js';
+import type { JsonObject } from '../messages.js';
 
-/** A reply as its author writes it. The body is `content`, the ending for `stop_reason`, `events`, then `body`. */
+/** Describes a reply. Its parts are sent in this order: `content`, `stop_reason`, `events`, `body`. */
 export interface Script {
   /** Default: 200, with the content type of a stream. */
   readonly status?: number;
   readonly headers?: Readonly<Record<string, string>>;
-  /** Blocks to stream. A string as a call's `input` is sent as its JSON, whatever it holds. */
+  /** Blocks to stream. If a call's `input` is a string, it is sent unchanged as the JSON, even if it is not valid. */
   readonly content?: readonly JsonObject[];
   readonly stop_reason?: string;
   readonly events?: readonly JsonObject[];
   /** Text that is sent as it is, or a value that is sent as JSON. */
   readonly body?: string | JsonObject;
   readonly gzip?: boolean;
-  /** In place of a clean end: the connection breaks, stays open, is flooded, or is reset before the headers. */
+  /** An unclean end: the connection breaks, stays open, is flooded with data, or is reset before the headers. */
   readonly end?: 'cut' | 'open' | 'flood' | 'reset';
 }
 
@@ -90,7 +91,7 @@ function takeApart(block: JsonObject): [start: JsonObject, deltas: JsonObject[]]
   }
 }
 
-/** A list names its own deltas, and a string is cut into short ones. */
+/** The deltas of a text. A list gives them one by one, and a string is cut into short pieces. */
 function piecesOf(text: unknown): unknown[] {
   return Array.isArray(text) ? text : (String(text).match(/.{1,7}/gsu) ?? []);
 }

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, objectsIn, type JsonObject } from '../json.js';
-import { blocksOf, messagesOf, textOf, toolResultsOf } from '../messages.js';
+import { isObject } from '../../protocol/json.js';
+import { blocksOf, messagesOf, objectsIn, textOf, toolResultsOf, type JsonObject } from '../messages.js';
 import { describeExit } from '../run.js';
 import { quote } from '../terminal.js';
 import { missingFromTime } from './local-time.js';
-import type { Performance } from './perform.js';
 import type { Script } from './script.js';
+import type { ScriptedRun } from './scripted-run.js';
 
-/** The first fault in how a client went through `replies`, or `undefined` when it has none. */
-export function toolLoopFault(replies: readonly Script[], run: Performance): string | undefined {
+/** The first fault in the requests that a client made for `replies`, or `undefined` when there is none. */
+export function toolLoopFault(replies: readonly Script[], run: ScriptedRun): string | undefined {
   for (const [at, { body, complaint }] of run.exchanges.entries()) {
     const earlier = replies.slice(0, at).flatMap(({ content }) => (content ? [content] : []));
     if (at >= replies.length) return 'sent another request after the answer';
-    if (complaint) return `request ${at + 1} was refused: ${complaint}`;
+    if (complaint) return `request ${at + 1} was rejected: ${complaint}`;
     if (!declaresLocalTime(body)) return `request ${at + 1} does not declare one tool, local_time, with a timezone`;
     const fault = echoFault(body, earlier) ?? resultFault(body, earlier.flat(), run);
     if (fault) return fault;
@@ -21,23 +21,23 @@ export function toolLoopFault(replies: readonly Script[], run: Performance): str
   return length < replies.length ? `made ${length} of ${replies.length} requests, and ${describeExit(run)}` : undefined;
 }
 
-/** How the assistant messages of a request differ from `turns`, the blocks of the replies so far. */
+/** A client must echo each reply: send it back as an assistant message. Says how a request differs from `turns`. */
 export function echoFault(body: unknown, turns: readonly (readonly JsonObject[])[]): string | undefined {
   const echoes = messagesOf(body).filter(({ role }) => role === 'assistant');
   for (const [turn, sent] of turns.entries()) {
     const echoed = blocksOf(echoes[turn]);
     const wrong = sent.find((block, at) => !isEchoOf(block, echoed[at]));
     if (wrong) return `the echo of reply ${turn + 1} drops, moves or changes its ${String(wrong.type)} block`;
-    if (echoed.length > sent.length) return `the echo of reply ${turn + 1} has a block too many`;
+    if (echoed.length > sent.length) return `the echo of reply ${turn + 1} has an extra block`;
   }
-  return echoes.length > turns.length ? 'a request has an assistant message too many' : undefined;
+  return echoes.length > turns.length ? 'a request has an extra assistant message' : undefined;
 }
 
 /**
- * True when a client keeps the place of a thinking block and none of its deltas. The points name only the deltas of
- * text and of tool input, so to such a client these are unknown events.
+ * True when a client echoes a thinking block empty. The seven points require only the deltas of text and of tool
+ * input, so a client may ignore thinking deltas as unknown events.
  */
-export function ignoresThinking(replies: readonly Script[], { exchanges }: Performance): boolean {
+export function ignoresThinking(replies: readonly Script[], { exchanges }: ScriptedRun): boolean {
   const [echo] = blocksOf(messagesOf(exchanges[1]?.body).find(({ role }) => role === 'assistant'));
   const isHollow = echo && echo.type !== 'tool_use' && !echo.thinking && !echo.signature && !echo.text;
   return replies[0]?.content?.[0]?.type === 'thinking' && Boolean(isHollow);
@@ -56,7 +56,7 @@ function declaresLocalTime(body: unknown): boolean {
   return !extra && tool?.name === 'local_time' && takesText;
 }
 
-function resultFault(body: unknown, blocks: readonly JsonObject[], run: Performance): string | undefined {
+function resultFault(body: unknown, blocks: readonly JsonObject[], run: ScriptedRun): string | undefined {
   for (const { id, input } of blocks) {
     if (!isObject(input)) continue;
     const zone = String(input.timezone);

@@ -1,7 +1,7 @@
 /** A mistake in the command line, which exits with 2. */
 export class UsageError extends Error {}
 
-/** A command of the harness: takes the words before `--` and those after it, and gives the exit code. */
+/** A command of the harness. It takes the arguments before `--` and after it, and resolves to the exit code. */
 export type Command = (args: string[], client: string[]) => Promise<number>;
 
 /** The one folder among the positional arguments. */

@@ -6,10 +6,8 @@ import { toSvg } from '../bench/chart.js';
 import { loadContenders } from '../bench/contenders.js';
 import { toCsv } from '../bench/csv.js';
 import { toMarkdown } from '../bench/markdown.js';
-import { race } from '../bench/race.js';
-import type { Report } from '../bench/report.js';
-import { standingsOf } from '../bench/standings.js';
-import { findGnuTime } from '../toolchain.js';
+import { rowsOf, type Report } from '../bench/report.js';
+import { measureAll } from '../bench/rounds.js';
 import { makeCertificate } from '../certificate.js';
 import { loadScenarios } from '../check/faults.js';
 import { trustVariables } from '../environment.js';
@@ -17,6 +15,7 @@ import { fixturesFolder } from '../files.js';
 import { isSynthetic, loadRecordings } from '../recordings.js';
 import { exitOnSignals } from '../run.js';
 import { say } from '../terminal.js';
+import { findGnuTime } from '../toolchain.js';
 import { integerOf, speedOf, UsageError } from './arguments.js';
 
 const OPTIONS = {
@@ -43,16 +42,16 @@ export async function bench(args: string[], client: string[]): Promise<number> {
 
   exitOnSignals();
   const tls = values.https ? await makeCertificate() : undefined;
-  const course = { dir: recordings, speed, tls, env: tls && trustVariables(tls) };
+  const replay = { dir: recordings, speed, tls, env: tls && trustVariables(tls) };
   const gnuTime = findGnuTime();
   if (!gnuTime) say('peak memory is left out: it needs GNU time on PATH, as time or gtime');
   const scenarios = values['no-faults'] ? [] : loadScenarios(fixturesFolder('faults'));
-  const { finishers, absentees } = await race(contenders, { course, runs, gnuTime, scenarios });
+  const { measured, unranked } = await measureAll(contenders, { replay, runs, gnuTime, scenarios });
 
-  const replay = `${isSynthetic(recordings) ? 'a synthetic' : 'a recorded'} replay ${speed ? `at speed ${speed}` : 'with no gaps'}`;
-  const method = `${runs} ${runs > 1 ? 'runs' : 'run'} each over loopback ${tls ? 'HTTPS' : 'HTTP'}, against ${replay}.`;
-  publish({ standings: standingsOf(finishers), absentees, method, machine: describeMachine() }, out);
-  return finishers.length > 0 && absentees.every(({ status }) => status === 'skipped') ? 0 : 1;
+  const source = `${isSynthetic(recordings) ? 'a synthetic' : 'a recorded'} replay ${speed ? `at speed ${speed}` : 'with no gaps'}`;
+  const method = `${runs} ${runs > 1 ? 'runs' : 'run'} each over loopback ${tls ? 'HTTPS' : 'HTTP'}, against ${source}.`;
+  publish({ rows: rowsOf(measured), unranked, method, machine: describeMachine() }, out);
+  return measured.length > 0 && unranked.every(({ status }) => status === 'skipped') ? 0 : 1;
 }
 
 function describeMachine(): string {

@@ -1,6 +1,6 @@
 import { checkFaults, loadScenarios } from '../check/faults.js';
 import { checkClient } from '../check/points.js';
-import { inheritedVariables } from '../environment.js';
+import { inheritedVariables, withoutUserSettings } from '../environment.js';
 import { fixturesFolder } from '../files.js';
 import { exitOnSignals } from '../run.js';
 import { printable, say } from '../terminal.js';
@@ -13,8 +13,8 @@ export async function check(args: string[], command: string[]): Promise<number> 
     throw new UsageError('name the client after --, as in: check [--faults] -- ./client');
   }
   exitOnSignals();
-  // In some locales, `date` has a 12-hour clock and months of other names.
-  const client = { command, env: { ...inheritedVariables(), LC_TIME: 'C' } };
+  // A client may call `date`, which in some locales has a 12-hour clock and translated month names.
+  const client = { command, env: { ...inheritedVariables(), ...withoutUserSettings(), LC_TIME: 'C' } };
   const verdicts = await (faults ? checkFaults(client, loadScenarios(fixturesFolder('faults'))) : checkClient(client));
   const width = (field: 'title' | 'result'): number => Math.max(...verdicts.map((verdict) => verdict[field].length));
   for (const [at, { title, result, reason }] of verdicts.entries()) {

@@ -1,12 +1,12 @@
 import { parseArgs } from 'node:util';
 import { startRecorder } from '../record/proxy.js';
-import { redact } from '../record/redact.js';
+import { redact } from '../record/relay.js';
 import { upstreamOf } from '../record/upstream.js';
 import { say } from '../terminal.js';
 import { folderOf, portOf } from './arguments.js';
-import { attend } from './attend.js';
+import { keepServing } from './keep-serving.js';
 
-/** `record DIR [-- CLIENT…]`: saves what the upstream answers. */
+/** `record DIR [-- CLIENT…]`: forwards requests, and saves the replies. */
 export async function record(args: string[], client: string[]): Promise<number> {
   const { values, positionals } = parseArgs({ args, allowPositionals: true, options: { port: { type: 'string' } } });
   const dir = folderOf(positionals);
@@ -17,5 +17,5 @@ export async function record(args: string[], client: string[]): Promise<number> 
   // The key may also be exported under another name, or inside a longer value such as a header.
   const holdsKey = (value = ''): boolean => value.trim() === upstream.key || redact(value, upstream.key) !== value;
   const copies = Object.keys(process.env).filter((name) => holdsKey(process.env[name]));
-  return attend(server, client, Object.fromEntries(copies.map((name) => [name, undefined])));
+  return keepServing(server, client, Object.fromEntries(copies.map((name) => [name, undefined])));
 }

@@ -5,7 +5,7 @@ import { isSynthetic, loadRecordings } from '../recordings.js';
 import { startReplay } from '../replay.js';
 import { say } from '../terminal.js';
 import { folderOf, portOf, speedOf } from './arguments.js';
-import { attend } from './attend.js';
+import { keepServing } from './keep-serving.js';
 
 /** `replay DIR [-- COMMAND…]`: serves a folder of recordings. */
 export async function replay(args: string[], client: string[]): Promise<number> {
@@ -23,5 +23,5 @@ export async function replay(args: string[], client: string[]): Promise<number> 
 
   say(`this is a replay of ${isSynthetic(recordings) ? 'synthetic ' : ''}recordings in ${dir}, not the live API`);
   if (trust && client.length === 0) say(`the certificate to trust is ${trust.SSL_CERT_FILE}`);
-  return attend(server, client, trust);
+  return keepServing(server, client, trust);
 }

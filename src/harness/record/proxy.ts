@@ -1,23 +1,21 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { hasInvalidKey, refuse, screen } from '../answer.js';
-import { tryParse } from '../json.js';
+import { tryParse } from '../../protocol/json.js';
 import { play } from '../play.js';
-import { apiError } from '../recordings.js';
-import { positionOf } from '../select.js';
+import { apiError, saveRecording } from '../recordings.js';
+import { requestKeyOf } from '../select.js';
 import { closeSignal, cutOff, serve, type Server } from '../serve.js';
 import { reasonOf } from '../terminal.js';
-import { redact } from './redact.js';
-import { relay } from './relay.js';
-import { save } from './save.js';
+import { badRequest, checkRouteAndHeaders, hasInvalidKey } from '../validate.js';
+import { redact, relay } from './relay.js';
 import { post, type Upstream } from './upstream.js';
 
 /** Settings of a recording proxy. */
 export interface RecorderOptions extends Upstream {
   readonly dir: string;
   readonly port?: number;
-  /** Told of each file saved and of each failure. */
+  /** Called with a message for each saved file and each failure. */
   readonly report: (message: string) => void;
 }
 
@@ -37,16 +35,18 @@ export async function startRecorder({ dir, port, endpoint, key, report }: Record
     const encoding = reply.headers['content-encoding'] ?? 'identity';
     if (encoding !== 'identity') throw new Error(`the reply is compressed with ${encoding}, which was not asked for`);
     const recording = await relay(reply, response, key);
-    // Saved before the reply ends, so that the file is there when the client goes on.
-    report(`saved ${save(dir, { ...recording, answers: positionOf(tryParse(body.toString())) })}`);
+    // Save before the reply ends, so that the file exists by the time the client continues.
+    report(`saved ${saveRecording(dir, { ...recording, answers: requestKeyOf(tryParse(body.toString())) })}`);
     if (recording.cut) cutOff(response);
     else response.end();
   }
 
   return serve({ port }, async (request, response) => {
     // Any web page can post to loopback, and must not get to spend the key.
-    const refusal = request.headers.origin ? refuse('record takes no requests from web pages') : screen(request);
-    if (refusal) return void (await play(refusal.reply, response));
+    const rejection = request.headers.origin
+      ? badRequest('record takes no requests from web pages')
+      : checkRouteAndHeaders(request);
+    if (rejection) return void (await play(rejection.reply, response));
     try {
       await forward(request, response);
     } catch (error) {
@@ -62,7 +62,7 @@ function upstreamHeaders(request: IncomingMessage, key: string): OutgoingHttpHea
   return {
     ...Object.fromEntries(Object.entries(request.headers).filter(([name]) => FORWARDED_HEADER.test(name))),
     'accept-encoding': 'identity',
-    // A client that asks for a 401 gets a real one, which is how error-401.json is made.
+    // Pass an invalid key on, so that a real 401 can be recorded.
     'x-api-key': hasInvalidKey(request) ? 'invalid' : key,
   };
 }

@@ -1,13 +1,13 @@
 import { request as plainRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import { request as secureRequest } from 'node:https';
 
-/** The API that `record` talks to. */
+/** The server that `record` forwards requests to. */
 export interface Upstream {
   readonly endpoint: URL;
   readonly key: string;
 }
 
-/** Reads the upstream from `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. Its errors repeat neither value. */
+/** Reads `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. Its error messages never quote either value. */
 export function upstreamOf(env: NodeJS.ProcessEnv): Upstream {
   const key = env.ANTHROPIC_API_KEY?.trim();
   if (!key) throw new Error('set ANTHROPIC_API_KEY to the key to record with');
@@ -21,7 +21,7 @@ export function upstreamOf(env: NodeJS.ProcessEnv): Upstream {
   return { endpoint, key };
 }
 
-/** Posts `body` and gives the response once its headers are in. Follows no redirect, so the key goes nowhere else. */
+/** Posts `body`, and resolves when the headers arrive. Follows no redirect, so the key goes to no other server. */
 export function post(
   url: URL,
   body: Buffer,

@@ -5,28 +5,28 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { textIn } from '../recordings.js';
 import type { Program } from '../run.js';
+import { runClient, type ClientRun } from '../run-client.js';
 import { cutOff } from '../serve.js';
-import { runTrial, type Trial } from '../trial.js';
 import { throughPipes, type Reader } from './pipes.js';
 import type { Reply } from './script.js';
 
-/** What a client is put through. */
-export interface Staging {
+/** The prompt that a client gets, and how the server answers it. */
+export interface ScriptedRunOptions {
   readonly prompt: string;
   readonly key: string;
-  /** Follows the server's URL in `ANTHROPIC_BASE_URL`. */
+  /** A path to append to the server's URL in `ANTHROPIC_BASE_URL`. */
   readonly path?: string;
   /** The reply to each valid request, counted from 0. */
   readonly replyTo: (request: number) => Reply;
-  /** Holds the reply after each text delta until that text is on stdout, for at most this long. */
-  readonly patienceMs?: number;
+  /** Pauses the reply after each text delta until that text is on stdout, for at most this long. */
+  readonly maxHoldMs?: number;
   readonly reader?: Reader;
   readonly timeoutMs: number;
 }
 
-/** A run against scripted replies. Its two times are those of `Date.now()`. */
-export interface Performance extends Trial {
-  /** The first text delta that stayed off stdout while the reply was held after it. */
+/** A run against scripted replies. `startedAt` and `endedAt` come from `Date.now()`. */
+export interface ScriptedRun extends ClientRun {
+  /** The first text delta that the client did not print while the reply was paused after it. */
   readonly lateText?: string;
   readonly startedAt: number;
   readonly endedAt: number;
@@ -42,8 +42,8 @@ export function randomKey(): string {
   return `sk-ant-check-${randomUUID()}`;
 }
 
-/** Maps `items` in order, a few at a time: enough to overlap the waits, and too few to starve a slow client. */
-export async function fewAtOnce<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+/** Maps `items` a few at a time, and keeps their order. More at once could make a slow client time out. */
+export async function mapConcurrently<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
   const queue = items.entries();
   const drain = async (): Promise<void> => {
@@ -54,15 +54,15 @@ export async function fewAtOnce<T, R>(items: readonly T[], work: (item: T) => Pr
 }
 
 /** Runs a client once against scripted replies, which arrive in chunks that end inside lines and characters. */
-export async function perform(client: Program, staging: Staging): Promise<Performance> {
-  const { prompt, key, path, replyTo, patienceMs, reader, timeoutMs } = staging;
+export async function runScripted(client: Program, options: ScriptedRunOptions): Promise<ScriptedRun> {
+  const { prompt, key, path, replyTo, maxHoldMs, reader, timeoutMs } = options;
   const startedAt = Date.now();
   let [requests, stdout, sentText] = [0, '', ''];
   let lateText: string | undefined;
 
-  // Waiting for the text makes streaming a test of order, which a slow machine passes too.
+  // Streaming is tested by the order of events, not by speed, so a slow machine passes too.
   async function awaitText(text: string, response: ServerResponse): Promise<void> {
-    const deadline = performance.now() + (patienceMs ?? 0);
+    const deadline = performance.now() + (maxHoldMs ?? 0);
     sentText += text;
     while (lateText === undefined && !response.destroyed && visibleLength(stdout) < visibleLength(sentText)) {
       if (performance.now() > deadline) lateText = text;
@@ -72,7 +72,7 @@ export async function perform(client: Program, staging: Staging): Promise<Perfor
 
   async function send(reply: Reply, response: ServerResponse): Promise<number> {
     if (reply.end === 'reset') response.socket?.resetAndDestroy();
-    else if (patienceMs) await writeHeld(reply, response, (text) => awaitText(text, response));
+    else if (maxHoldMs) await writeHeld(reply, response, (text) => awaitText(text, response));
     else await writeInTwo(reply, response);
     const finishedAt = performance.now();
     if (reply.end === 'cut') cutOff(response);
@@ -82,7 +82,7 @@ export async function perform(client: Program, staging: Staging): Promise<Perfor
     return finishedAt;
   }
 
-  const trial = await runTrial(throughPipes(client, reader), {
+  const result = await runClient(throughPipes(client, reader), {
     input: prompt,
     key,
     path,
@@ -91,7 +91,7 @@ export async function perform(client: Program, staging: Staging): Promise<Perfor
     send,
     onStdout: (text) => (stdout = text),
   });
-  return { ...trial, lateText, startedAt, endedAt: Date.now() };
+  return { ...result, lateText, startedAt, endedAt: Date.now() };
 }
 
 /** Pauses after each text delta, with part of the next event already sent. */
@@ -122,7 +122,7 @@ async function writeInTwo({ status, headers, chunks, gzip }: Reply, response: Se
   response.write(bytes.subarray(cut));
 }
 
-/** A place inside a character, or else the middle. */
+/** Where to split `bytes`: inside the first multi-byte character, or else in the middle. */
 function awkwardCut(bytes: Buffer): number {
   return bytes.findIndex((byte) => byte >= 0x80) + 1 || Math.floor(bytes.length / 2);
 }
