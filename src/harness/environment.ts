@@ -10,7 +10,8 @@ const SETTINGS_FOLDER = '.claude-rx';
 
 /** The variables that point a client at a local server. */
 export function clientVariables(url: string, key: string = PLACEHOLDER_KEY): NodeJS.ProcessEnv {
-  return { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key };
+  // Some TLS libraries, such as mbedTLS, verify a certificate only for a host name. The real API has one too.
+  return { ANTHROPIC_BASE_URL: url.replace('https://127.0.0.1', 'https://localhost'), ANTHROPIC_API_KEY: key };
 }
 
 /** Our own environment, without the credentials and proxies that could send a client's requests elsewhere. */
