@@ -8,7 +8,7 @@ RUN npm run build
 # All that the client reads: its libraries, the root certificates and the zone files.
 RUN mkdir -p /image/app && cp dist/client /image/app/ \
   && cp --parents --dereference $(ldd dist/client | grep -o '/[^ ]*') /etc/ssl/certs/ca-certificates.crt /image \
-  && cp --parents --archive /usr/share/zoneinfo /image \
+  && cp --parents --recursive /usr/share/zoneinfo /image \
   && echo "scriptc $(npx scriptc --version), clang $(clang -dumpversion)" > /image/toolchain.txt
 
 FROM scratch

@@ -7,6 +7,7 @@ import { after, describe, it } from 'node:test';
 import { CLIENTS, reply, run, saying } from './support.mjs';
 
 // Each has something of its own: a hemisphere, a part of an hour, a negative saving, or a change at 24:00 or -1:00.
+// Node and the system each bring zone data. If one zone alone differs in 2040, see whether its law has changed.
 const ZONES = `UTC Etc/GMT+5 Europe/London Europe/Dublin America/New_York America/St_Johns America/Nuuk Asia/Jerusalem
   Africa/Cairo Asia/Kathmandu Australia/Sydney Australia/Lord_Howe Pacific/Chatham Pacific/Kiritimati Pacific/Marquesas
   America/Santiago America/Sao_Paulo America/Argentina/Buenos_Aires Antarctica/Troll`.split(/\s+/);
