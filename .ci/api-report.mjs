@@ -6,6 +6,8 @@ import ts from 'typescript';
 const ENTRIES = {
   'claude-rx': 'dist/esm/node.d.ts',
   'claude-rx, in a browser': 'dist/esm/index.d.ts',
+  'claude-rx/api': 'dist/esm/api/node.d.ts',
+  'claude-rx/api, in a browser': 'dist/esm/api/index.d.ts',
   'claude-rx/bulk': 'dist/esm/bulk/index.d.ts',
   'claude-rx/partial': 'dist/esm/partial/index.d.ts',
   'claude-rx/testing': 'dist/esm/testing/index.d.ts',

@@ -1,4 +1,8 @@
-// For Deno and Bun. The URL is an argument, since Deno is not allowed to read the environment.
+// For Node, Deno and Bun. The URL is an argument, since Deno is not allowed to read the environment.
+import { endpoints } from './endpoints.mjs';
 import { roundTrip } from './round-trip.mjs';
 
-console.log(await roundTrip(process.argv[2]));
+const [check, baseUrl] = process.argv.slice(2);
+// Bun's file is a Blob of a special kind, which reads from the disk.
+const file = globalThis.Bun?.file('package-lock.json');
+console.log(await { endpoints, roundTrip }[check](baseUrl, file));

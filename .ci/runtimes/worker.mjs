@@ -1,8 +1,8 @@
-// For workerd, whose `test` command calls this handler and then exits.
-import { roundTrip } from './round-trip.mjs';
+// For workerd, whose `test` command calls the handler that it is given by name, and then exits.
+import { endpoints as callEndpoints } from './endpoints.mjs';
+import { roundTrip as converse } from './round-trip.mjs';
 
-export default {
-  async test(_controller, { BASE_URL }) {
-    console.log(await roundTrip(BASE_URL));
-  },
-};
+const handler = (check) => ({ test: async (_controller, { BASE_URL }) => console.log(await check(BASE_URL)) });
+
+export const endpoints = handler(callEndpoints);
+export const roundTrip = handler(converse);
