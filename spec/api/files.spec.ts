@@ -92,5 +92,8 @@ it('names a file that changed on the disk as the cause', async () => {
   const file = await openAsBlob(join(folder, 'changing'));
   writeFileSync(join(folder, 'changing'), 'and after');
   const { api } = await connect(createApi, [{ id: 'x' }]);
-  expect((await outcome(api.files.upload(file))).error.message).toContain('could not be read');
+  expect((await outcome(api.files.upload(file))).error).toMatchObject({
+    kind: 'config',
+    message: expect.stringMatching(/^The file cannot be read/),
+  });
 });

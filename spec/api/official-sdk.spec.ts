@@ -64,7 +64,7 @@ const CALLS = [
 /** What the API would make of a request. docs/endpoints.md lists the differences that this leaves out. */
 async function meaningOf(seen) {
   const { line, headers, bytes } = seen;
-  const type = bytes.length > 0 ? headers['content-type'].split(';')[0] : undefined;
+  const type = headers['content-type']?.split(';')[0];
   const body = type === 'multipart/form-data' ? await uploaded(seen) : type && JSON.parse(bytes);
   return {
     line,

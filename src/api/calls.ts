@@ -73,12 +73,16 @@ export function callsOver(send: Send, options: TransportOptions): Calls {
 }
 
 function toRequest({ method, json, file }: Call, headers: Endpoint['headers']): HttpRequest {
-  if (!file) return { method, headers, body: json && serialize(json) };
+  if (json) return { method, headers, body: serialize(json) };
+  // A request with no body has no type. Whoever encodes a form sets its type, which names the boundary.
+  const { 'content-type': jsonType, ...others } = headers;
+  return { method, headers: others, body: file && toForm(file) };
+}
+
+function toForm(file: Blob): FormData {
   const form = new FormData();
   form.append('file', file, nameOf(file));
-  // Whoever encodes the form sets its type, which names the boundary.
-  const { 'content-type': jsonType, ...others } = headers;
-  return { method, headers: others, body: form };
+  return form;
 }
 
 /** A `Blob` has no name, and the name of a `Bun.file` is its whole path. */

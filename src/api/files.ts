@@ -9,10 +9,13 @@ import { list } from './list.js';
 import type { Bytes, DeletedFile, FileMetadata } from './objects.js';
 import { neverTwice, retrying } from './retrying.js';
 
+/** A `Blob` or a `File`. Their types from the DOM and from `node:buffer` differ in other members. */
+type AnyBlob = Pick<Blob, 'size' | 'type' | 'text'>;
+
 /** The Files API. */
 export interface Files {
   /** Stores a `File`, or a `Blob`, which has no name. Retried only after a failure that proves nothing was stored. */
-  upload(file: Blob): Observable<FileMetadata>;
+  upload(file: AnyBlob): Observable<FileMetadata>;
   /** Each stored file, over all pages. */
   list(): Observable<FileMetadata>;
   /** What the API knows of a file. */
@@ -51,8 +54,8 @@ export function filesOver(calls: Calls, options: RetryOptions): Files {
   };
 }
 
-function checkBlob(file: Blob): Blob {
-  if (typeof fieldsOf(file).stream === 'function') return file;
+function checkBlob(file: AnyBlob): Blob {
+  if (typeof fieldsOf(file).stream === 'function') return file as Blob;
   throw new ClaudeError('config', "upload takes a File or a Blob, such as new File([bytes], 'report.pdf')");
 }
 

@@ -1,4 +1,4 @@
-import { amend, type ClaudeError } from '../protocol/errors.js';
+import { amend, ClaudeError } from '../protocol/errors.js';
 import { mayPass, networkError } from './http-error.js';
 
 /** The codes for a TLS failure or a bad option. A retry would fail in the same way. */
@@ -8,6 +8,8 @@ const REFUSED_TUNNEL = /Proxy response \((\d+)\).*/;
 
 /** `networkError`, with the facts that only the errors of Node and undici have. */
 export function nodeError(thrown: unknown, url: URL, phase: 'request' | 'body'): ClaudeError {
+  // Reading the file of an upload failed, and the network did not.
+  if (thrown instanceof ClaudeError) return thrown;
   const error = networkError(thrown, url, phase);
   if (phase === 'body') return error;
   if (PERMANENT.test(error.code ?? '')) return amend(error, { retryable: false });

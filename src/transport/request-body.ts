@@ -1,4 +1,5 @@
 // Long request bodies for undici, which are sent in pieces so that the idle timeout can see them go out.
+import { ClaudeError, messageOf } from '../protocol/errors.js';
 
 /** A body that is read while it is sent. */
 export interface StreamedBody {
@@ -57,7 +58,11 @@ function encodeForm(form: FormData): StreamedBody {
 
   async function* chunks(): AsyncGenerator<Uint8Array> {
     yield start;
-    yield* file.stream() as unknown as AsyncIterable<Uint8Array>;
+    try {
+      yield* file.stream() as unknown as AsyncIterable<Uint8Array>;
+    } catch (thrown) {
+      throw new ClaudeError('config', `The file cannot be read, and may have changed: ${messageOf(thrown)}`);
+    }
     yield end;
   }
 
