@@ -62,11 +62,12 @@ describe.each(ENTRIES)('over %s', (_, create) => {
       ['a response without an id', {}],
       ['silence', () => undefined, { idleTimeoutMs: 300 }],
     ])('is not repeated after %s', async (...[, answer, options]) => {
-      const { api, requests } = await connect(create, [answer], options);
+      const attempts = jest.fn(() => 'token');
+      const { api } = await connect(create, [answer], { ...options, authToken: attempts });
       const { error } = await outcome(call(api));
       expect(error).toMatchObject({ retryable: false, message: expect.stringContaining('may have been created') });
       expect(storedNothing(error)).toBe(false);
-      expect(requests.length).toBeLessThanOrEqual(1);
+      expect(attempts).toHaveBeenCalledTimes(1);
     });
 
     it('is sent again, whole, after a 429', async () => {

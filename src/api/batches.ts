@@ -1,14 +1,14 @@
-import { defer, map, type Observable } from 'rxjs';
+import { defer, type Observable } from 'rxjs';
 import type { RetryOptions } from '../conversation/retries.js';
 import { ClaudeError } from '../protocol/errors.js';
 import { fieldsOf, isObject } from '../protocol/json.js';
 import { declareTools } from '../tools/declare.js';
 import type { ResponseLimits } from '../transport/options.js';
 import { resultsOf } from './batch-results.js';
-import { pathOf, type Call, type Calls } from './calls.js';
+import { pathOf, type Calls } from './calls.js';
 import { list } from './list.js';
 import type { Batch, BatchRequest, BatchResult } from './objects.js';
-import { neverTwice, retrying } from './retrying.js';
+import { oneObject } from './one-object.js';
 
 /** Message Batches. */
 export interface Batches {
@@ -31,22 +31,12 @@ const BATCHES = 'messages/batches';
 
 /** The `batches` of an `Api`. */
 export function batchesOver(calls: Calls, options: RetryOptions & ResponseLimits): Batches {
-  const callOnBatch = (method: Call['method'], id: string, action = ''): Observable<Batch> =>
-    defer(() => calls.json<Batch>({ method, path: pathOf(BATCHES, id) + action }, 'id')).pipe(
-      retrying(options),
-      map(({ body }) => body),
-    );
-
   return {
     create: (requests) =>
-      defer(() => calls.json<Batch>({ method: 'POST', path: BATCHES, json: toBody(requests) }, 'id')).pipe(
-        neverTwice('batch'),
-        retrying(options),
-        map(({ body }) => body),
-      ),
+      oneObject(calls, options, () => ({ method: 'POST', path: BATCHES, json: toBody(requests) }), 'batch'),
     list: () => list(calls, BATCHES, 'batches', options),
-    get: (id) => callOnBatch('GET', id),
-    cancel: (id) => callOnBatch('POST', id, '/cancel'),
+    get: (id) => oneObject(calls, options, () => ({ method: 'GET', path: pathOf(BATCHES, id) })),
+    cancel: (id) => oneObject(calls, options, () => ({ method: 'POST', path: `${pathOf(BATCHES, id)}/cancel` })),
     results: (id) => defer(() => resultsOf(calls, pathOf(BATCHES, id), options)),
   };
 }

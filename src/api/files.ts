@@ -7,7 +7,8 @@ import { isUsable, type Body } from '../transport/response.js';
 import { pathOf, type Call, type Calls } from './calls.js';
 import { list } from './list.js';
 import type { Bytes, DeletedFile, FileMetadata } from './objects.js';
-import { neverTwice, retrying } from './retrying.js';
+import { oneObject } from './one-object.js';
+import { retrying } from './retrying.js';
 
 /** A `Blob` or a `File`. Their types from the DOM and from `node:buffer` differ in other members. */
 type AnyBlob = Pick<Blob, 'size' | 'type' | 'text'>;
@@ -30,27 +31,16 @@ const FILES = 'files';
 
 /** The `files` of an `Api`. */
 export function filesOver(calls: Calls, options: RetryOptions): Files {
-  const callOnFile = <T>(method: Call['method'], id: string): Observable<T> =>
-    defer(() => calls.json<T>({ method, path: pathOf(FILES, id) }, 'id')).pipe(
-      retrying(options),
-      map(({ body }) => body),
-    );
-
   return {
-    upload: (file) =>
-      defer(() => calls.json<FileMetadata>({ method: 'POST', path: FILES, file: checkBlob(file) }, 'id')).pipe(
-        neverTwice('file'),
-        retrying(options),
-        map(({ body }) => body),
-      ),
+    upload: (file) => oneObject(calls, options, () => ({ method: 'POST', path: FILES, file: checkBlob(file) }), 'file'),
     list: () => list(calls, FILES, 'files', options),
-    get: (id) => callOnFile('GET', id),
+    get: (id) => oneObject(calls, options, () => ({ method: 'GET', path: pathOf(FILES, id) })),
     download: (id) =>
       defer(() => {
         const call: Call = { method: 'GET', path: `${pathOf(FILES, id)}/content` };
         return calls.stream(call, newBytes(), isContent).pipe(retrying(options));
       }),
-    delete: (id) => callOnFile('DELETE', id),
+    delete: (id) => oneObject(calls, options, () => ({ method: 'DELETE', path: pathOf(FILES, id) })),
   };
 }
 
