@@ -1,59 +1,80 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { firstValueFrom, timer } from 'rxjs';
 import { wrongUse } from '../failure.js';
 
 const ATTEMPTS = 5;
+const HEARTBEAT_MS = 2000;
+/** A marker from another machine or container counts as dead once it has not been touched for this long. */
+const EXPIRY_MS = 60_000;
+
+let cachedHost: string | undefined;
 
 /**
- * Claims a history file until the process ends, or throws if a live run has it.
+ * Locks a file until the process ends, or throws if a live run has locked it.
  *
- * Each run leaves a marker with its pid and then looks for others, so two can never both see none. One shared lock
- * file would need a racy takeover after `kill -9`; a dead run's marker can simply be deleted.
+ * Each run writes its own marker file and then looks for others, so two runs can never both see none. One shared lock
+ * file would need a racy takeover after `kill -9`, while a dead run's marker can simply be deleted.
  */
 export async function claim(file: string): Promise<void> {
   const marker = scratchPath(file, 'lock');
   process.once('exit', () => rmSync(marker, { force: true }));
   for (let attempt = 1; ; attempt++) {
     writeFileSync(marker, startOf(process.pid), { mode: 0o600 });
-    const rival = findRival(file);
-    if (!rival) return;
+    const other = findLiveMarker(file);
+    if (!other) break;
     rmSync(marker);
-    if (attempt === ATTEMPTS) throw wrongUse(`${file} is in use by another run. If none is running, delete ${rival}.`);
-    // Two runs that start together both step back, so they must come again at different times.
+    if (attempt === ATTEMPTS) throw wrongUse(`${file} is in use by another run. If none is running, delete ${other}.`);
+    // Two runs that start together both step back, so they must try again at different times.
     await firstValueFrom(timer(Math.random() * 50));
   }
+  setInterval(() => utimes(marker, new Date(), new Date(), () => undefined), HEARTBEAT_MS).unref();
 }
 
 /** The name of this run's marker or temporary file beside `file`. */
 export function scratchPath(file: string, kind: 'lock' | 'tmp'): string {
-  return `${file}.claude-rx-${process.pid}.${kind}`;
+  return `${file}.claude-rx-${process.pid}-${thisHost()}.${kind}`;
 }
 
-function findRival(file: string): string | undefined {
+/** Finds the marker of another live run, and deletes what dead runs have left. */
+function findLiveMarker(file: string): string | undefined {
   for (const name of readdirSync(dirname(file))) {
-    const [, owner, pid] = /^(.*)\.claude-rx-(\d+)\.(?:lock|tmp)$/s.exec(name) ?? [];
-    if (owner !== basename(file) || Number(pid) === process.pid) continue;
+    // The markers of earlier releases name no host.
+    const [, owner, pid, host = thisHost()] = /^(.*)\.claude-rx-(\d+)(?:-(\w+))?\.(?:lock|tmp)$/s.exec(name) ?? [];
+    if (owner !== basename(file) || name === scratchPath(owner, 'lock')) continue;
     const path = join(dirname(file), name);
-    if (leftMarker(Number(pid), path.replace(/tmp$/, 'lock'))) return path;
+    const marker = path.replace(/tmp$/, 'lock');
+    if (host === thisHost() ? isRunning(Number(pid), marker) : hasHeartbeat(marker)) return marker;
     rmSync(path, { force: true });
   }
   return undefined;
 }
 
-/** A process id is used again once its process has ended, so being alive is not proof enough. */
-function leftMarker(pid: number, marker: string): boolean {
-  if (!isAlive(pid)) return false;
-  const start = readIfPossible(marker);
+/** Names the scope in which process ids mean something: on Linux one boot and PID namespace, elsewhere one machine. */
+function thisHost(): string {
+  cachedHost ??=
+    orNothing(() => readlinkSync('/proc/self/ns/pid') + read('/proc/sys/kernel/random/boot_id')?.slice(0, 8)) ??
+    process.getBuiltinModule('node:os').hostname();
+  return cachedHost.replace(/\W/g, '') || 'host';
+}
+
+function hasHeartbeat(marker: string): boolean {
+  return Date.now() - (orNothing(() => statSync(marker).mtimeMs) ?? 0) < EXPIRY_MS;
+}
+
+/** A process id is used again once its process has ended, so a live process is not proof enough. */
+function isRunning(pid: number, marker: string): boolean {
+  if (pid === process.pid || !isAlive(pid)) return false;
+  const start = read(marker);
   if (start) return start === startOf(pid);
-  // Release 0.1.0, and a system without /proc, leave the marker empty.
-  const commandLine = readIfPossible(`/proc/${pid}/cmdline`) ?? askPs(pid);
-  return commandLine === undefined || /--(history|flags|out)\b/.test(commandLine);
+  // The first release, and a system without /proc, leave the marker empty.
+  const commandLine = read(`/proc/${pid}/cmdline`) ?? askPs(pid);
+  return commandLine === undefined || /--(history|resume|flags|out|collect)\b/.test(commandLine);
 }
 
 /** When a process started, in Linux's clock ticks: the 22nd field, where the second is a name in brackets. */
 function startOf(pid: number): string {
-  return readIfPossible(`/proc/${pid}/stat`)?.split(') ').at(-1)?.split(' ')[19] ?? '';
+  return read(`/proc/${pid}/stat`)?.split(') ').at(-1)?.split(' ')[19] ?? '';
 }
 
 function askPs(pid: number): string | undefined {
@@ -62,18 +83,22 @@ function askPs(pid: number): string | undefined {
   return status === 0 ? stdout : undefined;
 }
 
-function readIfPossible(path: string): string | undefined {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return undefined;
-  }
-}
-
 function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}
+
+function read(path: string): string | undefined {
+  return orNothing(() => readFileSync(path, 'utf8'));
+}
+
+function orNothing<T>(get: () => T): T | undefined {
+  try {
+    return get();
+  } catch {
+    return undefined;
   }
 }
