@@ -1,9 +1,12 @@
-// A synthetic API on loopback: Messages behind token buckets that hold one second's worth, and Message Batches.
-// It answers `Re: ` and the first line of the prompt, so that an answer shows which row it belongs to.
+// A synthetic API on loopback: Messages behind token buckets that hold one second's worth, token counting, and
+// Message Batches. `node bench/bulk/mock.mjs` starts it and prints its URL.
+// It answers `Re: ` and the first line of the prompt, so that an answer shows which row it belongs to. Under a
+// schema, it answers with an object that has a made-up value for each property.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 
 /** A bucket that refills continuously. One with no limit always has room. */
 function bucket(perMinute = Infinity) {
@@ -22,8 +25,10 @@ function seeded(seed) {
   return () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
 }
 
-const promptOf = ({ messages }) => messages[0].content;
-const inputTokens = (params) => Math.ceil(promptOf(params).length / 3);
+const promptOf = ({ messages: [{ content }] }) => content.at(-1).text ?? content;
+const attachedBytes = ({ messages: [{ content }] }) =>
+  Array.isArray(content) ? content.reduce((sum, { source }) => sum + (source?.data.length ?? 0), 0) : 0;
+const inputTokens = (params) => Math.ceil(promptOf(params).length / 3 + attachedBytes(params) / 100);
 const toSse = (events) => events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
 
 function send(response, status, body, headers = {}) {
@@ -34,8 +39,17 @@ function refuse(response, status, type, headers) {
   send(response, status, { type: 'error', error: { type, message: `Synthetic ${type}` } }, headers);
 }
 
+function answerTo(params) {
+  const text = `Re: ${promptOf(params).split('\n')[0]}`;
+  const { properties } = params.output_config?.format?.schema ?? {};
+  if (!properties) return text;
+  const valueFor = ({ type, enum: choices }) =>
+    choices?.[text.length % choices.length] ?? { number: 12.5, integer: 3, boolean: true, array: [] }[type] ?? text;
+  return JSON.stringify(Object.fromEntries(Object.entries(properties).map(([name, part]) => [name, valueFor(part)])));
+}
+
 function toMessage(params, output_tokens) {
-  const content = [{ type: 'text', text: `Re: ${promptOf(params).split('\n')[0]}` }];
+  const content = [{ type: 'text', text: answerTo(params) }];
   const usage = { input_tokens: inputTokens(params), output_tokens };
   return {
     id: 'msg_mock',
@@ -149,13 +163,20 @@ function batches({ failureRate = 0, onBatchCall = () => undefined }, random, see
     else response.end(lines.slice(half));
   };
 
+  /** Its rows were billed when it was created, so they all keep their results. */
+  const cancel = (batch, response) => {
+    send(response, 200, { ...describe(batch), processing_status: 'canceling' });
+    batch.polls = Infinity;
+  };
+
   return async (body, response, [id, part]) => {
     if (random() < failureRate * 5) return refuse(response, 429, 'rate_limit_error', { 'retry-after': '0.1' });
     if (body) return create(body, response);
     if (!id) return send(response, 200, { data: [...all.values()].map(describe).reverse(), has_more: false });
     const batch = all.get(id);
     if (!batch) return refuse(response, 404, 'not_found_error');
-    if (part) return download(batch, response);
+    if (part === 'results') return download(batch, response);
+    if (part === 'cancel') return cancel(batch, response);
     await onBatchCall('poll');
     batch.polls++;
     send(response, 200, describe(batch), { 'retry-after': '0.1' });
@@ -172,13 +193,17 @@ export async function startMock(options = {}) {
   const [answer, answerAboutBatch] = [messages(options, random, seen), batches(options, random, seen)];
   const server = createServer(async (request, response) => {
     // A client that is killed leaves half a body.
-    const body = request.method === 'POST' ? await json(request).catch(() => null) : undefined;
+    const hasBody = request.method === 'POST' && !request.url.endsWith('/cancel');
+    const body = hasBody ? await json(request).catch(() => null) : undefined;
     if (body === null) return response.destroy();
-    const [, , , batch, ...rest] = request.url.split('?')[0].split('/');
-    await (batch ? answerAboutBatch(body, response, rest) : answer(body, response));
+    const [, , , endpoint, ...rest] = request.url.split('?')[0].split('/');
+    if (endpoint === 'count_tokens') return send(response, 200, { input_tokens: inputTokens(body) });
+    await (endpoint ? answerAboutBatch(body, response, rest) : answer(body, response));
   });
   server.keepAliveTimeout = 0;
   await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
   const stop = () => server.close().closeAllConnections();
   return { url: `http://127.0.0.1:${server.address().port}`, seen, stop };
 }
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) console.log((await startMock()).url);

@@ -1,62 +1,13 @@
-import { once } from 'node:events';
-import { appendFileSync, readFileSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { appendFileSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
-import { defer, of } from 'rxjs';
-import { ended } from '../../src/cli/bulk/batch-api.js';
-import { split } from '../../src/cli/bulk/batch-split.js';
-import { job, rowIn } from '../support/bulk.js';
+import { packRows } from '../../src/cli/bulk/batch-send.js';
+import { serveBatches, succeeded } from '../support/batches.js';
+import { job, NOWHERE, rowIn, ROWS } from '../support/bulk.js';
 import { KEY } from '../support/cli.js';
-import { marbles } from '../support/marbles.js';
 import { failing, until } from '../support/server.js';
 
-const servers = [];
-afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllConnections()));
-
-const succeeded = (text, stop_reason = 'end_turn') => ({
-  type: 'succeeded',
-  message: { role: 'assistant', content: [{ type: 'text', text }], stop_reason, usage: { output_tokens: 5 } },
-});
-
-/**
- * A synthetic Message Batches behind the prefix `/gateway`. `create`, `poll` and `results` are lists of handlers that
- * stand in for the first calls of that kind, and `special` has results by row id.
- */
-async function serveBatches({ special = {}, ...standIns } = {}) {
-  const seen = { calls: [], batches: [] };
-  const describe = (at) => ({
-    id: `msgbatch_${at}`,
-    processing_status: 'ended',
-    created_at: new Date().toISOString(),
-    request_counts: { succeeded: seen.batches[at].length },
-    results_url: `${seen.origin}/elsewhere`,
-  });
-  const toLine = ({ custom_id, params }) => {
-    const { id, city } = rowIn(params);
-    return `${JSON.stringify({ custom_id, result: special[id] ?? succeeded(`In ${city}`) })}\n`;
-  };
-  const server = createServer(async (request, response) => {
-    const [, at, results] = /^\/gateway\/v1\/messages\/batches(?:\/msgbatch_(\d+)(\/results)?)?/.exec(request.url);
-    const body = request.method === 'POST' && (await json(request));
-    const kind = body ? 'create' : results ? 'results' : at ? 'poll' : 'list';
-    const usual = {
-      create: () => JSON.stringify(describe(seen.batches.push(body.requests) - 1)),
-      list: () => JSON.stringify({ data: seen.batches.map((_, each) => describe(each)).reverse() }),
-      poll: () => JSON.stringify(describe(at)),
-      results: () => seen.batches[at].map(toLine).reverse().join(''),
-    }[kind];
-    seen.calls.push(kind);
-    const standIn = standIns[kind]?.shift();
-    return standIn ? standIn(response, usual) : response.end(usual());
-  });
-  servers.push(server);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const origin = `http://127.0.0.1:${server.address().port}`;
-  return Object.assign(seen, { origin, url: `${origin}/gateway` });
-}
-
 const BATCH = ['--batch'];
+const notFound = failing(404, { type: 'not_found_error', message: 'No such batch' });
 const silent = () => undefined;
 const texts = (results) => results.map(({ text }) => text);
 const ALL = ['In Oslo', 'In Lima', 'In Pune'];
@@ -100,10 +51,9 @@ describe('--batch', () => {
     running.child.kill('SIGINT');
     const { code, stderr } = await running.ended;
     expect([code, stderr.includes(KEY)]).toEqual([130, false]);
-    expect(stderr).toContain(`'${server.url}/v1/messages/batches/msgbatch_0/cancel'`);
+    expect(stderr).toMatch(/msgbatch_0.*claude-rx --cancel out.jsonl/s);
 
     expect(await run(server.url)).toMatchObject({ code: 2, stderr: expect.stringMatching(/Add --batch/) });
-    expect(await run(server.url, BATCH, 'Why?')).toMatchObject({ code: 2, stderr: expect.stringMatching(/another/) });
     expect((await run(server.url, BATCH)).code).toBe(0);
     expect([server.batches.length, texts(results())]).toEqual([1, ALL]);
   });
@@ -126,8 +76,8 @@ describe('--batch', () => {
   ])('does not send a create again after %s, until its record is deleted', async (_, standIn) => {
     const server = await serveBatches({ create: [standIn] });
     const { run, records, cwd } = job();
-    const refusal = { code: 1, stderr: expect.stringMatching(/outcome is unknown.*delete .*out\.jsonl\.batch-/) };
-    expect([await run(server.url, BATCH), await run(server.url, BATCH)]).toMatchObject([refusal, refusal]);
+    const stopped = { code: 1, stderr: expect.stringMatching(/outcome is unknown.*delete .*out\.jsonl\.batch-/) };
+    expect([await run(server.url, BATCH), await run(server.url, BATCH)]).toMatchObject([stopped, stopped]);
     expect(server.calls).toEqual(['create', 'list', 'list']);
     rmSync(join(cwd, records()[0]));
     expect((await run(server.url, BATCH)).code).toBe(0);
@@ -175,39 +125,78 @@ describe('--batch', () => {
     expect([server.calls.length, texts(results())]).toEqual([5, ALL]);
   });
 
-  it('keeps the record of a batch that the API does not know, and says how to give it up', async () => {
-    const server = await serveBatches({ poll: [failing(404, { type: 'not_found_error', message: 'No such batch' })] });
+  it.each(['poll', 'results'])('retries one 404 on the %s', async (call) => {
+    const server = await serveBatches({ [call]: [notFound] });
+    const { run, results } = job();
+    expect([(await run(server.url, BATCH)).code, texts(results())]).toEqual([0, ALL]);
+  });
+
+  it('keeps the record of a batch that the API does not know, and first says how to try again', async () => {
+    const server = await serveBatches({ poll: [notFound, notFound] });
     const { run, records } = job();
     const { code, stderr } = await run(server.url, BATCH);
-    expect([code, stderr]).toEqual([1, expect.stringContaining(`delete ${records()[0]}`)]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(`--collect out.jsonl\n.*delete .*${records()[0]}`)]);
+  });
+
+  it('says of each error whether another attempt can help', async () => {
+    const errored = (type) => ({ type: 'errored', error: { type: 'error', error: { type, message: 'No' } } });
+    const special = { a: errored('billing_error'), b: errored('permission_error'), c: errored('overloaded_error') };
+    const { run, results } = job();
+    await run((await serveBatches({ special })).url, BATCH);
+    expect(results().map(({ error }) => error.retryable)).toEqual([false, false, true]);
+  });
+
+  it.each([
+    ['another prompt', () => undefined, 'Where!', /sent with another prompt\./],
+    ['an edited row', (write) => write('rows.csv', ROWS.replace('Lima', 'Rome')), 'Where?', /1 of its rows \("b"\)/],
+  ])('says what differs from a batch that waits, and how to collect it: %s', async (_, change, prompt, message) => {
+    const server = await serveBatches();
+    const { run, write } = job();
+    await run(server.url, [...BATCH, '--no-wait']);
+    change(write);
+    const { code, stderr } = await run(server.url, BATCH, prompt);
+    expect([code, stderr, server.calls]).toEqual([2, expect.stringMatching(message), ['create']]);
+    expect(stderr).toMatch(/claude-rx --collect out.jsonl\n$/);
+  });
+
+  it('loses no answer when the results file is replaced while it waits', async () => {
+    const replace = (response, usual) => {
+      write('saved', '');
+      renameSync(join(cwd, 'saved'), join(cwd, 'out.jsonl'));
+      response.end(usual());
+    };
+    const server = await serveBatches({ poll: [replace] });
+    const { run, write, results, cwd } = job();
+    expect([(await run(server.url, BATCH)).code, texts(results())]).toEqual([0, ALL]);
+  });
+
+  it('names the batch that waits under --dry-run', async () => {
+    const { run } = job();
+    await run((await serveBatches()).url, [...BATCH, '--no-wait']);
+    expect((await run(NOWHERE, [...BATCH, '--dry-run'])).stderr).toMatch(/batch msgbatch_0, which has 3 rows/);
+  });
+
+  it('sends no more rows when a command with --limit is repeated while its batch waits', async () => {
+    const server = await serveBatches();
+    const { run, results } = job();
+    await run(server.url, [...BATCH, '--limit', '2', '--no-wait']);
+    expect((await run(server.url, [...BATCH, '--limit', '2'])).code).toBe(0);
+    expect([server.batches.length, texts(results())]).toEqual([1, ALL.slice(0, 2)]);
   });
 
   it('shows a batch with its first request under --dry-run', async () => {
     const { run, records } = job();
-    const { stdout, stderr } = await run('http://127.0.0.1:1', [...BATCH, '--dry-run']);
+    const { stdout, stderr } = await run(NOWHERE, [...BATCH, '--dry-run']);
     expect([rowIn(JSON.parse(stdout).requests[0].params).id, records()]).toEqual(['a', []]);
     expect(stderr).toContain('POST http://127.0.0.1:1/v1/messages/batches with 3 requests');
   });
-});
-
-describe('polling', () => {
-  it.each([
-    ['as retry-after says', { 'retry-after': '10' }, '30s (x|)'],
-    ['ever more rarely when it says nothing', {}, '7s (x|)'],
-  ])('asks %s', (_, headers, expected) =>
-    marbles(({ expectObservable }) => {
-      const statuses = ['in_progress', 'in_progress', 'canceling', 'ended'];
-      const json = () => defer(() => of({ headers, body: { processing_status: statuses.shift() } }));
-      expectObservable(ended({ json }, 'id', {})).toBe(expected, { x: expect.anything() });
-    }),
-  );
 });
 
 describe('splitting', () => {
   async function bodiesOf(count, text, caps?) {
     const rows = Array.from({ length: count }, (_, at) => ({ digest: String(at).padStart(24, '0') }));
     const bodies = [];
-    for await (const { requests } of split(rows, { requestFor: () => ({ text }) }, caps)) bodies.push({ requests });
+    for await (const { requests } of packRows(rows, { requestFor: () => ({ text }) }, caps)) bodies.push({ requests });
     return bodies;
   }
 

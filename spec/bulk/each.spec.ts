@@ -1,19 +1,17 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { reply, toolCall } from '../../src/testing/index.js';
-import { answering, job, rowIn, ROWS } from '../support/bulk.js';
+import { answering, asked, job, manyRows, NOWHERE, rowIn, ROWS } from '../support/bulk.js';
 import { cli, describeOnTerminal, terminal } from '../support/cli.js';
 import { failing, serve, SSE, stalling, until } from '../support/server.js';
 import { sse } from '../support/wire.js';
 
-const asked = ({ requests }) => requests.map(({ body }) => rowIn(body).id);
 const texts = (results) => results.map(({ id, text }) => `${id}: ${text}`);
 const ALL = ['a: In Oslo', 'b: In Lima', 'c: In Pune'];
 const SCHEMA = JSON.stringify({ type: 'object', properties: { n: { type: 'integer', maximum: 5 } }, required: ['n'] });
 const MCP_SERVER = { command: process.execPath, args: [join(__dirname, '../support/mcp-server.mjs')] };
 const SERVERS = JSON.stringify({ mcpServers: { one: MCP_SERVER } });
 const invalid = failing(400, { type: 'invalid_request_error', message: 'prompt is too long' });
-const manyRows = `id\n${Array.from({ length: 200 }, (_, at) => `${at}\n`).join('')}`;
 
 describe('--each', () => {
   it('asks the prompt about each row, and writes a line for each', async () => {
@@ -102,7 +100,7 @@ describe('--each', () => {
     ['a wait of a day', failing(429, { type: 'rate_limit_error', message: 'Later' }, { 'retry-after': '86400' })],
   ])('stops at once on %s, and blames no row', async (_, turn) => {
     const server = await serve([turn]);
-    const { run, results } = job({ 'rows.csv': manyRows });
+    const { run, results } = job({ 'rows.csv': manyRows() });
     expect(await run(server.url, ['--jobs', '2'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/HTTP 4/) });
     expect(server.requests.length).toBeLessThanOrEqual(2);
     expect(results()).toEqual([]);
@@ -111,37 +109,94 @@ describe('--each', () => {
   it('stops when its first five rows all get the same error', async () => {
     let count = 0;
     const server = await serve([(response) => failing(400, { message: `Unheard of (req_${count++})` })(response)]);
-    const { code, stderr } = await job({ 'rows.csv': manyRows }).run(server.url, ['--jobs', '1']);
+    const { code, stderr } = await job({ 'rows.csv': manyRows() }).run(server.url, ['--jobs', '1']);
     expect([code, stderr, server.requests.length]).toEqual([1, expect.stringContaining('first 5 rows'), 5]);
+  });
+
+  it.each([5, 12])('reaches the other rows on the second run when the first %d are really bad', async (bad) => {
+    const server = await serve([answering(Object.fromEntries(Array.from({ length: bad }, (_, id) => [id, invalid])))]);
+    const { run, results } = job({ 'rows.csv': manyRows(40) });
+    expect((await run(server.url, ['--jobs', '1'])).stderr).toContain('0 of 40 rows answered, 5 failed');
+    expect((await run(server.url, ['--jobs', '1'])).stderr).toContain(`${40 - bad} of 40 rows answered, ${bad} failed`);
+    expect(results()).toHaveLength(40);
+  });
+
+  it('stops again on the second run when every row gets that error', async () => {
+    const server = await serve([invalid]);
+    const { run } = job({ 'rows.csv': manyRows() });
+    await run(server.url, ['--jobs', '1']);
+    await run(server.url, ['--jobs', '1']);
+    expect(server.requests.length).toBe(5 + 10);
   });
 
   it('goes on when rows get the same error after one was answered', async () => {
     const server = await serve([reply('Fine'), invalid]);
-    await job({ 'rows.csv': manyRows }).run(server.url, ['--jobs', '1']);
+    await job({ 'rows.csv': manyRows() }).run(server.url, ['--jobs', '1']);
     expect(server.requests.length).toBe(200);
   });
 
   it('gives up when ten rows in succession cannot reach the server', async () => {
     const server = await serve([(response) => response.destroy()]);
-    const { run, results } = job({ 'rows.csv': manyRows });
+    const { run, results } = job({ 'rows.csv': manyRows() });
     expect((await run(server.url, ['--retries', '0'])).code).toBe(1);
     expect(results()).toHaveLength(10);
   });
 
-  it('keeps to --jobs, shuts out a second run, and loses nothing at Ctrl-C', async () => {
+  it('keeps to --jobs, shuts out a second run, and leaves at the second Ctrl-C', async () => {
     const server = await serve([answering(), stalling([])]);
-    const { start, run, results } = job({ 'rows.csv': manyRows });
-    const { child, ended } = start(server.url, ['--jobs', '3']);
+    const { start, run, results } = job({ 'rows.csv': manyRows() });
+    const { child, output, ended } = start(server.url, ['--jobs', '3']);
     await until(() => server.requests.length >= 4);
     expect(await run(server.url)).toMatchObject({ code: 2, stderr: expect.stringMatching(/in use by another run/) });
+    child.kill('SIGINT');
+    await until(() => output.stderr.includes('Ctrl-C again'));
     child.kill('SIGINT');
     expect(await ended).toMatchObject({ code: 130, stderr: expect.stringMatching(/1 of 200 rows answered/) });
     expect([server.requests.length, results().length]).toEqual([4, 1]);
   });
 
+  it('lets the rows under way end at the first Ctrl-C, and starts no more', async () => {
+    const held = [];
+    const server = await serve([answering(), (response) => held.push(response)]);
+    const { start, results } = job({ 'rows.csv': manyRows() });
+    const { child, output, ended } = start(server.url, ['--jobs', '3']);
+    await until(() => held.length === 3);
+    child.kill('SIGINT');
+    await until(() => output.stderr.includes('Finishing the rows under way'));
+    for (const response of held) response.writeHead(200, SSE).end(sse(reply('Late')));
+    expect(await ended).toMatchObject({ code: 130, stderr: expect.stringMatching(/4 of 200 rows answered/) });
+    expect([server.requests.length, results().length]).toEqual([4, 4]);
+  });
+
+  it('does not wait at Ctrl-C for rows that only wait for their turn', async () => {
+    const server = await serve([failing(429, { type: 'rate_limit_error', message: 'Later' }, { 'retry-after': '50' })]);
+    const { child, ended } = job().start(server.url);
+    await until(() => server.requests.length === 1);
+    child.kill('SIGINT');
+    expect([(await ended).code, server.requests.length]).toEqual([130, 1]);
+  });
+
+  it('keeps the answers under way when another row stops the run', async () => {
+    const held = [];
+    const noCredit = (response) => {
+      failing(400, { type: 'invalid_request_error', message: 'Your credit balance is too low' })(response);
+      setTimeout(() => held[0].writeHead(200, SSE).end(sse(reply('Late'))), 200);
+    };
+    const server = await serve([answering({ b: (response) => held.push(response), c: noCredit })]);
+    const { run, results } = job();
+    expect([(await run(server.url)).code, texts(results())]).toEqual([1, ['a: In Oslo', 'b: Late']]);
+  });
+
+  it('joins the parts of a turn that the API paused, as finalText does', async () => {
+    const server = await serve([reply('In ', { stop_reason: 'pause_turn' }), reply('Oslo')]);
+    const { run, results } = job();
+    await run(server.url, ['--limit', '1']);
+    expect(texts(results())).toEqual(['a: In Oslo']);
+  });
+
   it('shows the first request that is due under --dry-run, and writes nothing', async () => {
     const { run, cwd } = job();
-    const { code, stdout, stderr } = await run('http://127.0.0.1:1', ['--dry-run']);
+    const { code, stdout, stderr } = await run(NOWHERE, ['--dry-run']);
     expect([code, rowIn(JSON.parse(stdout)).id, existsSync(join(cwd, 'out.jsonl'))]).toEqual([0, 'a', false]);
     expect(stderr).toMatch(/3 of 3 rows would be sent/);
   });
@@ -153,58 +208,21 @@ describe('--each', () => {
     ['--each rows.csv --out o --history h', /--history does not go with --each/],
     ['--each rows.csv --out o --batch --tools t.mjs', /--tools does not go with --batch/],
     ['--each rows.csv --out o --batch --mcp m.json', /--mcp does not go with --batch/],
+    ['--each rows.csv --out o --no-wait', /--no-wait does not go with --each unless/],
+    ['--each rows.csv m.json --out o', /m\.json/],
+    ['--each rows.csv --out -', /must be a file, not "-"/],
+    ['--each rows.csv --out o.xlsx', /ends in .csv/],
+    ['--each rows.csv --out o --limit 0', /--limit takes a whole number/],
+    ['--each rows.csv --out o --redo a,z', /no row with the id "z"/],
+    ['--each . --out o --id name', /--id does not go with a folder/],
+    ['--collect o', /no prompt/],
     ['--each none.csv --out o', /Cannot read none.csv/],
     ['--each rows.csv --out none/o', /Cannot use none\/o for results/],
   ])('refuses %s', async (line, message) => {
-    const ended = await cli('http://127.0.0.1:1', [...line.split(' '), 'Where?'], {
+    const ended = await cli(NOWHERE, [...line.split(' '), 'Where?'], {
       cwd: job({ 'm.json': SERVERS }).cwd,
     });
     expect(ended).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
-  });
-});
-
-describe('RESULTS', () => {
-  const stored = readFileSync(join(__dirname, 'results-v1.jsonl'), 'utf8');
-  const [answer] = stored.split(/(?<=\n)/);
-
-  it('of version 1 is taken up: its answer stays as it is, and its failure and its torn line go', async () => {
-    const server = await serve([answering({ b: reply('{"n":2}'), c: reply('{"n":3}') })]);
-    const { run, read, results } = job({ 'out.jsonl': stored, 's.json': SCHEMA, 'a.txt': 'Atlas' });
-    const flags = ['-m', 'claude-test', '-s', 'Rules', '-a', 'a.txt', '--schema', 's.json'];
-    expect((await run(server.url, flags)).code).toBe(0);
-    expect(asked(server).sort()).toEqual(['b', 'c']);
-    expect(read().startsWith(answer)).toBe(true);
-    expect(results().map(({ value }) => value.n)).toEqual([1, 2, 3]);
-  });
-
-  it('keeps a last answer that lacks only its line feed', async () => {
-    const server = await serve([answering()]);
-    const { run, read, results, cwd } = job();
-    await run(server.url);
-    writeFileSync(join(cwd, 'out.jsonl'), read().trimEnd());
-    appendFileSync(join(cwd, 'rows.csv'), 'd,Graz\n');
-    await run(server.url);
-    expect([server.requests.length, texts(results())]).toEqual([4, [...ALL, 'd: In Graz']]);
-  });
-
-  it.each(
-    [
-      ['other JSONL', () => ({ 'out.jsonl': '{"id":"a","text":"mine"}' }), /not a results file of ours/],
-      ['one line of text', () => ({ 'out.jsonl': 'my notes' }), /not a results file of ours/],
-      ['a newer version', (ours) => ({ 'out.jsonl': ours.replaceAll('"version":1', '"version":2') }), /newer/],
-      ['two answers to a row', (ours) => ({ 'out.jsonl': ours + ours }), /second answer/],
-      ['a row that changed', () => ({ 'rows.csv': ROWS.replace('Lima', 'Rome') }), /other rows: the row "b"/],
-      ['another prompt', () => ({}), /another prompt/, [], 'Why?'],
-      ['another model', () => ({}), /another prompt, model/, ['-m', 'other']],
-    ].map(([name, change, message, flags = [], prompt = 'Where?']) => [name, change, message, flags, prompt]),
-  )('is refused and left alone with %s', async (_, change, message, flags, prompt) => {
-    const server = await serve([answering()]);
-    const { run, read, cwd } = job();
-    await run(server.url);
-    for (const [name, contents] of Object.entries(change(read()))) writeFileSync(join(cwd, name), contents);
-    const before = read();
-    expect(await run(server.url, flags, prompt)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
-    expect([read(), server.requests.length]).toEqual([before, 3]);
   });
 });
 
@@ -213,6 +231,8 @@ describeOnTerminal('--each on a terminal', () => {
     const server = await serve([answering({ c: stalling([]) })]);
     const screen = terminal(server.url, 'claude-rx --each rows.csv --out out.jsonl Where', { cwd: job().cwd });
     await screen.sees('2 of 3 rows answered; about');
+    screen.type('\x03');
+    await screen.sees('Ctrl-C again');
     screen.type('\x03');
     expect((await screen.ended).code).toBe(130);
   });

@@ -1,12 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { indexRows, rowsOf } from '../../src/cli/bulk/rows.js';
+import { readTable } from '../../src/cli/bulk/rows.js';
 import { folder } from '../support/cli.js';
 
-async function read(name, contents) {
+async function read(name, contents, options?) {
   const path = join(folder({ [name]: contents }), name);
   const rows = [];
-  for await (const { id, json } of rowsOf(path, await indexRows(path), () => true)) rows.push([id, json]);
+  const input = await readTable(path, options);
+  for await (const { id, json } of input.read(new Set(input.ids.keys()))) rows.push([id, json]);
   return rows;
 }
 
@@ -34,6 +35,35 @@ describe('ROWS', () => {
     ['JSONL from Python', 'rows.jsonl', jsonl.replaceAll('":', '": ').replace('é', '\\u00e9')],
   ])('gives the same rows for %s', async (_, name, contents) => expect(await read(name, contents)).toEqual(expected));
 
+  it.each([
+    ['a.csv', 'item,n\na 24" screen,1\n', [{ item: 'a 24" screen', n: '1' }]],
+    [
+      'a.tsv',
+      'note, short\nlate, cold\nfine, warm\n',
+      [{ 'note, short': 'late, cold' }, { 'note, short': 'fine, warm' }],
+    ],
+    ['a.tsv', 'n\tnote\n1\t"Fine" is what "she" said\n', [{ n: '1', note: '"Fine" is what "she" said' }]],
+    ['a.csv', 'sep=;\nProdukt;Preis, EUR\nTee;12,50\n', [{ Produkt: 'Tee', 'Preis, EUR': '12,50' }]],
+    ['a.csv', 'Produkt;"Preis, EUR"\nTee;"12,50"\n', [{ Produkt: 'Tee', 'Preis, EUR': '12,50' }]],
+  ])('gives the cells as typed for %s holding %j', async (name, contents, cells) =>
+    expect((await read(name, contents)).map(([, json]) => JSON.parse(json))).toEqual(cells),
+  );
+
+  it('takes --id and --columns in any letter case, also a name with a comma', async () => {
+    const contents = 'sep=;\nNr;Produkt;Preis, EUR;Notiz\n7;Tee;12,50;privat\n';
+    const rows = await read('a.csv', contents, { id: 'nr', columns: 'preis, eur,PRODUKT' });
+    expect(rows).toEqual([['7', '{"Produkt":"Tee","Preis, EUR":"12,50"}']]);
+  });
+
+  it('keeps the digits of a long number under --columns', async () =>
+    expect(await read('a.jsonl', '{"n":12345678901234567891,"m":1}', { columns: 'n' })).toEqual([
+      [1, '{"n":"12345678901234567891"}'],
+    ]));
+
+  it.each([{ id: 'key' }, { columns: 'note,key' }])('lists the real columns for %j', (options) =>
+    expect(read('a.csv', csv, options)).rejects.toThrow(/no column "key". Its columns are "id", "note"/),
+  );
+
   it('takes the id column in any letter case, and else counts the rows', async () => {
     const ids = async (name, contents) => (await read(name, contents)).map(([id]) => id);
     expect(await ids('a.csv', 'n,Id\n1,007\n2,7\n')).toEqual(['007', '7']);
@@ -55,10 +85,16 @@ describe('ROWS', () => {
     ['a.csv', 'id,n\na,1,2\n', /Line 2 of .* column 3, which has no name/],
     ['a.csv', 'id,n\na,1\nb\n', /Line 3 of .* only 1 of the header's 2 cells/],
     ['a.csv', 'n,n\n1,2\n', /two columns "n"/],
-    ['a.csv', 'id,n\na,1\nb,"2\nc,3\n', /a quote in row 2 is never closed/],
+    ['a.csv', 'id,n\na,1\nb,"2\nc,3\n', /Line 3 of .* a quote that is never closed/],
+    ['a.tsv', 'id\tn\n\na\t"1\nb\t2\n', /Line 3 of .* a quote that is never closed/],
+    ['a.tsv', 'id\tn\na\t"Hi\nb\t2\nc\tsay "no" now\n', /Line 2 of .* takes in the next rows/],
+    ['a.tsv', 'id\tn\na\t"Hi\nb\t2\nc\t24"\n', /Line 2 of .* takes in the next rows/],
+    ['a.csv', 'id,n\na,"Hi\nb,2\nc,24"x\n', /Line 2 of .* quote/],
+    ['a.csv', 'id,n\na,"Fine" she said\n', /Line 2 of .* text after its closing quote/],
+    ['a.csv', 'Produkt;Preis, EUR\nTee;12,50\n', /Is the separator of .* "," or ";"\?.* sep=;/],
     ['a.csv', 'Report\nid;n\na;1\nb;2\n', /first row must be the header/],
     ['a.csv', 'Report,\nid,n\na,1\n', /first row must be the header/],
-    ['a.csv', Buffer.from('id,n\na,caf\xe9\n', 'latin1'), /Line 2 of .* save it as UTF-8/],
+    ['a.csv', Buffer.from('id,n\na,caf\xe9\n', 'latin1'), /Line 2 of .* save it as UTF-8.*"CSV UTF-8"/],
     ['a.csv', Buffer.from('\ufeffid,n\na,1\n', 'utf16le'), /save it as UTF-8/],
     ['a.csv', 'id,n\n', /has no rows/],
     ['a.jsonl', '{"id":1}\n{"id":2,\n', /Line 2 of .* not valid JSON/],
@@ -69,8 +105,8 @@ describe('ROWS', () => {
 
   it('stops at a row that changed after it was checked', async () => {
     const path = join(folder({ 'a.csv': 'n\n1\n' }), 'a.csv');
-    const index = await indexRows(path);
+    const input = await readTable(path);
     writeFileSync(path, 'n\n2\n');
-    await expect(rowsOf(path, index, () => true).next()).rejects.toThrow(/Line 2 of .* changed during the run/);
+    await expect(input.read(new Set(input.ids.keys())).next()).rejects.toThrow(/Line 2 of .* changed during the run/);
   });
 });

@@ -39,7 +39,7 @@ async function trial(title, flags, faults, mostPaidTwice) {
   try {
     while (ends.at(-1) !== 0) {
       const args = [...programArgs, '--each', 'rows.CSV', '--out', 'out.jsonl', ...flags, 'Rate this review'];
-      const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
+      const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url, HOME: cwd };
       child = spawn(program, args, { cwd, env, stdio: ['ignore', 'ignore', 'pipe'] });
       const [stderr, [code, signal]] = await Promise.all([text(child.stderr), once(child, 'close')]);
       ends.push(signal ?? code);

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { reply } from '../../src/testing/index.js';
 import { cli, folder, launch } from './cli.js';
@@ -16,23 +16,35 @@ export function rowIn({ messages: [{ content }] }) {
 export const answering =
   (special = {}) =>
   (response, body) => {
-    const { id, city } = rowIn(body);
+    const { file, id = file, city = file } = rowIn(body);
     const turn = special[id] ?? reply(`In ${city}`);
     return typeof turn === 'function' ? turn(response, body) : response.writeHead(200, SSE).end(sse(turn));
   };
 
 /** A folder with `rows.csv` and other files, and the ways to run a job in it and to look at it. */
-export function job(files = {}, rows = 'rows.csv') {
+export function job(files = {}, { each = 'rows.csv', out = 'out.jsonl' } = {}) {
   const cwd = folder({ 'rows.csv': ROWS, ...files });
-  const args = (flags, prompt) => ['--each', rows, '--out', 'out.jsonl', ...flags, prompt];
-  const read = (name = 'out.jsonl') => readFileSync(join(cwd, name), 'utf8');
+  const args = (flags, prompt) => ['--each', each, '--out', out, ...flags, prompt];
+  const read = (name = out.endsWith('.jsonl') ? out : `${out}.jsonl`) => readFileSync(join(cwd, name), 'utf8');
   const lines = () => (read().match(/.+/g) ?? []).map((line) => JSON.parse(line));
   return {
     cwd,
     read,
+    write: (name, contents) => writeFileSync(join(cwd, name), contents),
+    names: () => readdirSync(cwd).sort(),
+    command: (url, flag, ...more) => cli(url, [flag, out, ...more], { cwd }),
     run: (url, flags = [], prompt = 'Where?') => cli(url, args(flags, prompt), { cwd }),
     start: (url, flags = []) => launch(url, args(flags, 'Where?'), { cwd }),
     results: () => lines().sort((one, other) => String(one.id).localeCompare(other.id)),
     records: () => readdirSync(cwd).filter((name) => name.includes('.batch-')),
   };
 }
+
+/** The ids of the rows that a server was asked about. */
+export const asked = ({ requests }) => requests.map(({ body }) => rowIn(body).id ?? rowIn(body).file);
+
+/** A CSV file of `count` rows, whose ids count from 0. */
+export const manyRows = (count = 200) => `id\n${Array.from({ length: count }, (_, at) => `${at}\n`).join('')}`;
+
+/** An address at which nothing listens, for a command that must make no request. */
+export const NOWHERE = 'http://127.0.0.1:1';

@@ -1,50 +1,60 @@
 // A batch that is under way has a record, `RESULTS.batch-TAG.json`. It is a stored format.
-import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { ClaudeError } from '../../node.js';
-import { isObject, isString, tryParse } from '../../protocol/json.js';
+import { fieldsOf, isString, tryParse } from '../../protocol/json.js';
+import type { JsonSchema } from '../../tools/schema.js';
+import { writeAtomically } from '../atomic-write.js';
 import { causeOf, wrongUse } from '../failure.js';
-import { scratchPath } from '../history/claim.js';
-import type { Owner } from './results-file.js';
+import type { Id, Origin } from './results-format.js';
 
-/** A batch whose results are not in RESULTS yet. */
+/** A batch whose results are not in the results file yet. */
 export interface BatchRecord {
-  /** The API's id. A record without one stands for a create whose outcome is unknown. */
+  /** The API's id. Without one, we do not know whether the batch was created. */
   readonly id?: string;
-  /** Random, and the start of each `custom_id`, so that the batch can be known by its results. */
+  /** Random, and the start of each `custom_id`, so that the batch can be recognised by its results. */
   readonly tag: string;
   readonly sentAt: string;
-  /** The digest of the prompt. */
-  readonly prompt: string;
+  readonly origin: Origin;
   /** The digests of its rows. */
   readonly rows: readonly string[];
+  /** The id of each of those rows. A record of version 1 has neither the ids nor the schema. */
+  readonly ids?: readonly Id[];
+  readonly schema?: JsonSchema;
 }
 
 const FORMAT = 'claude-rx-batch';
-const RECORD_VERSION = 1;
+const RECORD_VERSION = 2;
 
 /** Where the record of a batch is kept, beside the results `file`. */
 export function recordPath(file: string, { tag }: Pick<BatchRecord, 'tag'>): string {
   return `${file}.batch-${tag}.json`;
 }
 
-/** The records beside `file`, oldest first. One of another job is an error. */
-export function readRecords(file: string, owner: Owner): BatchRecord[] {
-  return readdirSync(dirname(file))
-    .map((name) => /^(.*)\.batch-(\w+)\.json$/s.exec(name) ?? [])
-    .flatMap(([, results, tag]) => (tag && results === basename(file) ? [readRecord(file, tag, owner)] : []))
+/** The tags of the records beside `file`. */
+export function recordTags(file: string): string[] {
+  return readdirSync(dirname(file)).flatMap((name) => {
+    const [, results, tag] = /^(.*)\.batch-(\w+)\.json$/s.exec(name) ?? [];
+    return tag && results === basename(file) ? [tag] : [];
+  });
+}
+
+/** The records beside `file`, oldest first. */
+export function readRecords(file: string): BatchRecord[] {
+  return recordTags(file)
+    .map((tag) => readRecord(recordPath(file, { tag }), tag))
     .sort((one, other) => Date.parse(one.sentAt) - Date.parse(other.sentAt));
 }
 
-/** Writes a record at once and through to the disk. */
-export function saveRecord(file: string, { id, ...record }: BatchRecord): void {
-  const temporary = scratchPath(file, 'tmp');
-  const json = JSON.stringify({ format: FORMAT, version: RECORD_VERSION, id, ...record });
+/** Writes a record whole, and through to the disk. */
+export function saveRecord(file: string, record: BatchRecord): void {
+  const { id, tag, sentAt, origin, schema, rows, ids } = record;
+  const version = ids ? RECORD_VERSION : 1;
+  const json = JSON.stringify({ format: FORMAT, version, id, tag, sentAt, ...origin, schema, rows, ids });
   try {
-    writeFileSync(temporary, `${json}\n`, { flush: true });
-    renameSync(temporary, recordPath(file, record));
+    const mode = statSync(file, { throwIfNoEntry: false })?.mode;
+    writeAtomically(recordPath(file, record), `${json}\n`, { mode });
   } catch (error) {
-    rmSync(temporary, { force: true });
     throw new ClaudeError('unknown', `Cannot record the batch ${id ?? 'to be sent'}: ${causeOf(error)}.`);
   }
 }
@@ -54,16 +64,34 @@ export function dropRecord(file: string, record: BatchRecord): void {
   rmSync(recordPath(file, record), { force: true });
 }
 
-function readRecord(file: string, tag: string, owner: Owner): BatchRecord {
-  const path = recordPath(file, { tag });
-  const stored = tryParse(readFileSync(path, 'utf8'));
-  const { format, version, id, sentAt, prompt, rows } = isObject(stored) ? stored : ({} as Record<string, unknown>);
-  if (format === FORMAT && version !== RECORD_VERSION) throw wrongUse(`${path} was written by a newer claude-rx.`);
-  if (format !== FORMAT || !isString(sentAt) || !Array.isArray(rows) || !(id === undefined || isString(id))) {
+/** The rows of a batch whose results must still be written, given the rows that are `answered`. */
+export function awaitedRows({ rows, origin }: BatchRecord, answered: ReadonlySet<string>): readonly string[] {
+  return origin.redo ? rows : rows.filter((row) => !answered.has(row));
+}
+
+/** Names a batch in a sentence. */
+export function describeBatch({ id, sentAt }: BatchRecord): string {
+  return id ? `the batch ${id}` : `the unconfirmed batch of ${sentAt}`;
+}
+
+/** The `custom_id` for a row. The row's own id will not do, since it may hold any character. */
+export function customId(tag: string, row: string): string {
+  return `${tag}-${row}`;
+}
+
+/** The digest of the row that a `custom_id` stands for, if it belongs to the batch with this tag. */
+export function rowOf(custom_id: string, tag: string): string | undefined {
+  return custom_id.startsWith(`${tag}-`) ? custom_id.slice(tag.length + 1) : undefined;
+}
+
+function readRecord(path: string, tag: string): BatchRecord {
+  const stored = fieldsOf(tryParse(readFileSync(path, 'utf8')));
+  const { format, version, id, sentAt, prompt, parts, redo, schema, rows, ids } = stored;
+  if (format === FORMAT && Number(version) > RECORD_VERSION)
+    throw wrongUse(`${path} was written by a newer claude-rx.`);
+  const hasRows = Array.isArray(rows) && (version === 1 || (Array.isArray(ids) && ids.length === rows.length));
+  if (format !== FORMAT || !isString(sentAt) || !isString(prompt) || !hasRows || !isString(id ?? '')) {
     throw wrongUse(`${path} is not the record of a batch.`);
   }
-  if (prompt !== owner.prompt || !(rows as string[]).every((row) => owner.rows.has(row))) {
-    throw wrongUse(`${file} waits for a batch of another prompt or other rows (${path}). Give another --out.`);
-  }
-  return { id, tag, sentAt, prompt, rows: rows as string[] };
+  return { id, tag, sentAt, origin: { prompt, parts, redo }, schema, rows, ids } as BatchRecord;
 }

@@ -1,20 +1,24 @@
+import { statSync } from 'node:fs';
+import { defer, map, of, repeat, switchMap, takeWhile, type Observable } from 'rxjs';
 import type { ChatRequest, InputBlock, MessageRequest } from '../../node.js';
+import type { JsonSchema } from '../../tools/schema.js';
 import { readAttachments } from '../attachments.js';
 import type { Flags } from '../flags.js';
 import { readPrompt, toPrompt } from '../prompt.js';
 import { readSchema, toRequest } from '../request.js';
-import { promptDigest } from './results-format.js';
-import { indexRows, rowsOf, type Row, type RowIndex } from './rows.js';
+import { readFolder } from './folder.js';
+import { isPartOf, type Output } from './output.js';
+import { digestQuestion, type Origin } from './results-format.js';
+import { cannotRead, readTable, type Input, type InputOptions, type Row } from './rows.js';
 
 /** One prompt, and the rows that it is asked about. */
 export interface Job {
-  /** The digest of the prompt. */
-  readonly prompt: string;
-  readonly rows: RowIndex;
-  readonly schema?: Record<string, unknown>;
-  /** Streams the rows whose digests are `wanted`. */
-  readonly read: (wanted: (digest: string) => boolean) => AsyncGenerator<Row>;
-  readonly requestFor: (row: Row) => MessageRequest;
+  /** What each result records about the prompt. */
+  readonly origin: Origin;
+  readonly input: Input;
+  readonly schema?: JsonSchema;
+  /** Rejects if the row has a file that cannot be sent. */
+  readonly requestFor: (row: Row) => Promise<MessageRequest>;
 }
 
 /** What every row's request begins with. */
@@ -23,26 +27,57 @@ interface Shared {
   readonly attachments: readonly InputBlock[];
 }
 
-/** Reads and checks all that the flags name, and every row of `path`. */
-export async function readJob(flags: Flags, path: string): Promise<Job> {
+/** Reads and checks every file that the flags name, and every row of `--each`. */
+export async function readJob(flags: Flags, output: Output | undefined, onRow: InputOptions['onRow']): Promise<Job> {
   const schema = await readSchema(flags);
   const request = await toRequest(flags, {}, schema);
   const attachments = await readAttachments(flags.attach ?? []);
   const prompt = await readPrompt(flags);
-  const rows = await indexRows(path);
+  const input = await readInput(flags.each!, output, { id: flags.id, columns: flags.columns?.join(','), onRow });
+
   const contents = attachments.flatMap((block) => (block as { source?: { data: string } }).source?.data ?? []);
-  const shared = flags.cache ? cacheShared({ request, attachments }) : { request, attachments };
-  return {
-    prompt: promptDigest({ model: request.model, system: request.system, attachments: contents, prompt, schema }),
-    rows,
+  const digests = digestQuestion({
+    model: request.model,
+    system: request.system,
+    attachments: contents,
+    prompt,
     schema,
-    read: (wanted) => rowsOf(path, rows, wanted),
-    requestFor: ({ json }) => ask(shared, `${json}\n\n${prompt}`),
+  });
+  const shared = flags.cache ? cacheShared({ request, attachments }) : { request, attachments };
+  const requestFor = async ({ json, attach }: Row): Promise<MessageRequest> => {
+    const blocks = attach ? [...shared.attachments, await attach()] : shared.attachments;
+    return { ...shared.request, messages: [{ role: 'user', content: toPrompt(blocks, `${json}\n\n${prompt}`) }] };
   };
+  return { origin: { ...digests, ...(flags.redo && { redo: true }) }, input, schema, requestFor };
 }
 
-function ask({ request, attachments }: Shared, text: string): MessageRequest {
-  return { ...request, messages: [{ role: 'user', content: toPrompt(attachments, text) }] };
+/**
+ * `concatMap` over an iterator, but it asks for the next item only when the work on the last one has completed.
+ * `from` would read all of a job's rows into memory. Several subscriptions share out the items.
+ */
+export function oneByOne<Item, Out>(
+  items: AsyncIterator<Item>,
+  work: (item: Item) => Observable<Out>,
+): Observable<Out> {
+  return defer(() => items.next()).pipe(
+    switchMap((next) => (next.done ? of(undefined) : work(next.value).pipe(map((out) => ({ out }))))),
+    repeat(),
+    takeWhile((boxed) => boxed !== undefined),
+    map(({ out }) => out),
+  );
+}
+
+function readInput(path: string, output: Output | undefined, options: InputOptions): Promise<Input> {
+  const isOutput = (file: string): boolean => output !== undefined && isPartOf(output, file);
+  return isFolder(path) ? readFolder(path, isOutput, options) : readTable(path, options);
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch (error) {
+    throw cannotRead(path, error);
+  }
 }
 
 /** Ends the cached part before the row. A cache that included the row would be written each time and never read. */

@@ -1,24 +1,25 @@
+// From a reply or a failure to what the results file says of a row.
 import { catchError, map, of, type Observable } from 'rxjs';
 import { exactOutputOf } from '../../conversation/output.js';
 import { ClaudeError, type ErrorJson, type Message, type Usage } from '../../node.js';
 import { toClaudeError } from '../../protocol/errors.js';
-import { blockText } from '../../protocol/events.js';
+import { messageText } from '../../protocol/events.js';
+import type { JsonSchema } from '../../tools/schema.js';
 import { outcomeOf } from '../failure.js';
-import type { Job } from './job.js';
 import type { Outcome } from './results-format.js';
 
-/** What came of the row with this digest. */
-export interface RowOutcome {
-  readonly row: string;
-  readonly outcome: Outcome;
-}
-
-/** The outcome of a row whose last reply is whole. One that stopped short, or does not fit the schema, is no answer. */
-export function judge(reply: Message, reason: string | null, usage: Usage, { schema }: Job): Observable<Outcome> {
-  const text = textOf(reply);
-  const { line } = outcomeOf({ type: 'done', reason, usage });
-  if (line)
-    return of(failure(new ClaudeError('truncated', line, { code: reason ?? undefined, partial: reply }), usage));
+/** The outcome of a row that has its last reply. A reply that stopped short, or does not fit `schema`, is an error. */
+export function outcomeOfReply(
+  reply: Message,
+  reason: string | null,
+  usage: Usage,
+  schema?: JsonSchema,
+): Observable<Outcome> {
+  const text = messageText(reply);
+  const { line: whyShort } = outcomeOf({ type: 'done', reason, usage });
+  if (whyShort) {
+    return of(failure(new ClaudeError('truncated', whyShort, { code: reason ?? undefined, partial: reply }), usage));
+  }
   if (!schema) return of({ text, usage });
   return exactOutputOf(schema, reply).pipe(
     map((value) => ({ text, value, usage })),
@@ -26,14 +27,10 @@ export function judge(reply: Message, reason: string | null, usage: Usage, { sch
   );
 }
 
-/** The outcome of a row that failed. What it had of a text, and was billed, is kept. */
+/** The outcome of a row that failed. It keeps the text that had arrived, and the tokens that were billed. */
 export function failure(thrown: unknown, usage?: Usage): Outcome {
   const { kind, message, partial, ...facts }: ErrorJson = toClaudeError(thrown).toJSON();
-  const text = partial && textOf(partial);
+  const text = partial && messageText(partial);
   const error = { kind, message, ...facts };
   return { error, ...(text && { partial: text }), ...(usage && Object.keys(usage).length > 0 && { usage }) };
-}
-
-function textOf({ content }: Message): string {
-  return content.map(blockText).join('');
 }

@@ -1,15 +1,8 @@
+// The counts of a run, and how they are shown.
 import {
-  catchError,
   connect,
-  fromEvent,
-  of,
-  endWith,
-  mergeWith,
-  pipe,
-  reduce,
-  takeWhile,
-  filter,
   ignoreElements,
+  filter,
   last,
   map,
   merge,
@@ -23,66 +16,117 @@ import {
   type Observable,
   type OperatorFunction,
 } from 'rxjs';
-import { toClaudeError } from '../../protocol/errors.js';
-import { EXIT, outcomeOf } from '../failure.js';
+import type { Usage } from '../../node.js';
+import { pick } from '../../protocol/json.js';
+import { addUsage } from '../../state/usage.js';
+import { outcomeOf } from '../failure.js';
+import { costOf, formatDollars, type Price } from '../price.js';
 import { note, status } from '../screen.js';
-import type { RowOutcome } from './outcome.js';
-import { count, describeFailure, describeProgress, type Tally } from './progress.js';
-import type { RowIndex } from './rows.js';
+import { describeUsage } from '../views/usage.js';
+import type { Id, Result } from './results-format.js';
 
-/** How a run ended. */
-export interface Ending {
-  readonly tally: Tally;
-  /** The exit code, unless every row has an answer. */
-  readonly code: number;
-  /** Why it was halted. */
-  readonly line?: string;
+/** How far a run has come. */
+export interface Totals {
+  /** How many rows there are in all. */
+  readonly rows: number;
+  /** How many of them earlier runs have answered. */
+  readonly before: number;
+  /** How many of them this run is to answer. */
+  readonly expected: number;
+  readonly answered: number;
+  readonly failed: number;
+  readonly usage: Usage;
 }
 
 const REDRAW_MS = 250;
-/** Enough to show that something is wrong. RESULTS has them all. */
+/** Enough to show that something is wrong. The results have them all. */
 const FAILURES_SHOWN = 5;
 
-/** Shows the first failures, and the progress if `live`. Emits the tally after each outcome. */
-export function report(start: Tally, rows: RowIndex, live: boolean): OperatorFunction<RowOutcome, Tally> {
+/** The totals of a run that has no result yet. */
+export function startTotals(counts: Pick<Totals, 'rows' | 'before' | 'expected'>): Totals {
+  return { ...counts, answered: 0, failed: 0, usage: {} };
+}
+
+/** Shows the first failures, and the progress if `live`. Emits the totals after each result. */
+export function report(start: Totals, live: boolean): OperatorFunction<Result, Totals> {
   return connect((result$) => {
     const failure$ = result$.pipe(
-      map(({ row, outcome }) => describeFailure(rows.get(row)!, outcome)),
+      map(describeFailure),
       filter(Boolean),
       take(FAILURES_SHOWN),
       tap((line) => note(`claude-rx: ${line}`)),
       ignoreElements(),
     );
-    const tally$ = result$.pipe(
-      scan((tally, { outcome }) => count(tally, outcome), start),
+    const totals$ = result$.pipe(
+      scan(addResult, start),
       connect((shared$) => merge(shared$, live ? showProgress(shared$.pipe(startWith(start))) : [])),
     );
-    return merge(tally$, failure$);
+    return merge(totals$, failure$);
   });
 }
 
-/** Emits once: when the tallies end or fail, or at Ctrl-C. */
-export function untilHalted(start: Tally): OperatorFunction<Tally, Ending> {
-  const interruption$ = fromEvent(process, 'SIGINT', () => ({ code: EXIT.interrupted }));
-  return pipe(
-    map((tally) => ({ tally })),
-    endWith({ code: EXIT.failed }),
-    catchError((thrown: unknown) => of(outcomeOf({ type: 'error', error: toClaudeError(thrown).toJSON() }))),
-    mergeWith(interruption$),
-    takeWhile((change) => !('code' in change), true),
-    reduce<Partial<Ending>, Ending>((ending, change) => ({ ...ending, ...change }), {
-      tally: start,
-      code: EXIT.failed,
-    }),
+/** The counts in words. */
+export function describeTotals({ rows, before, answered, failed }: Totals): string {
+  return `${figure(before + answered)} of ${figure(rows)} rows answered${failed ? `, ${figure(failed)} failed` : ''}`;
+}
+
+/** The tokens of a run in words, and their cost if there is a `price`. */
+export function describeSpending(usage: Usage, price: Price | undefined, batch: boolean): string {
+  const tokens = describeUsage({ input_tokens: 0, output_tokens: 0, ...usage });
+  return price ? `${tokens}; cost: ${describeCost(usage, price, batch)}` : tokens;
+}
+
+/** What `usage` costs, in words. */
+export function describeCost(usage: Usage, price: Price, batch: boolean): string {
+  return `${formatDollars(costOf(usage, price, { batch }))}${batch ? ' at the half price of a batch' : ''}`;
+}
+
+/** The first `most` ids, and how many more there are. */
+export function describeIds(ids: readonly Id[], most: number): string {
+  const shown = ids.slice(0, most).map((id) => JSON.stringify(id));
+  return `${shown.join(', ')}${ids.length > most ? ` and ${figure(ids.length - most)} more` : ''}`;
+}
+
+/** A count with its thousands marked. */
+export function figure(count: number): string {
+  return count.toLocaleString('en-US');
+}
+
+/** A count with its noun, such as `1 row` or `1,200 rows`. */
+export function plural(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+function addResult(totals: Totals, { outcome }: Result): Totals {
+  // Lists such as `iterations` would grow with every row.
+  const tokens = pick(outcome.usage ?? {}, (_, name) => name.endsWith('_tokens') || name === 'cache_creation');
+  const usage = addUsage(totals.usage, tokens);
+  return 'error' in outcome
+    ? { ...totals, usage, failed: totals.failed + 1 }
+    : { ...totals, usage, answered: totals.answered + 1 };
+}
+
+function describeFailure({ id, outcome }: Result): string | undefined {
+  if (!('error' in outcome)) return undefined;
+  const { error } = outcome;
+  const why = error.kind === 'api' ? outcomeOf({ type: 'error', error }).line : error.message;
+  return `Row ${JSON.stringify(id)}: ${why}`;
+}
+
+function showProgress(totals$: Observable<Totals>): Observable<never> {
+  const startedAt = performance.now();
+  return timer(0, REDRAW_MS).pipe(
+    withLatestFrom(totals$, (_, totals) => describeProgress(totals, performance.now() - startedAt)),
+    tap((line) => status(line)),
+    takeUntil(totals$.pipe(last())),
+    ignoreElements(),
   );
 }
 
-function showProgress(tally$: Observable<Tally>): Observable<never> {
-  const startedAt = performance.now();
-  return timer(0, REDRAW_MS).pipe(
-    withLatestFrom(tally$, (_, tally) => describeProgress(tally, performance.now() - startedAt)),
-    tap((line) => status(line)),
-    takeUntil(tally$.pipe(last())),
-    ignoreElements(),
-  );
+/** The counts, and how long the rest will take at the speed so far. */
+function describeProgress(totals: Totals, elapsedMs: number): string {
+  const done = totals.answered + totals.failed;
+  const seconds = Math.ceil((((totals.expected - done) / done) * elapsedMs) / 1000);
+  const left = seconds < 120 ? `${seconds} s` : `${figure(Math.round(seconds / 60))} min`;
+  return done > 0 ? `${describeTotals(totals)}; about ${left} left` : describeTotals(totals);
 }

@@ -1,106 +1,171 @@
-import { appendFileSync, chmodSync, existsSync, fsyncSync, openSync, realpathSync, renameSync, rmSync } from 'node:fs';
-import { createWriteStream, statSync } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
+// Reads, tidies and appends to the JSONL file of results.
+import { appendFileSync, closeSync, existsSync, fstatSync, fsyncSync, openSync, statSync } from 'node:fs';
 import { ClaudeError } from '../../node.js';
+import { blameOf } from '../../protocol/blame.js';
+import { writeAtomically } from '../atomic-write.js';
 import { causeOf, wrongUse } from '../failure.js';
-import { claim, scratchPath } from '../history/claim.js';
-import { fileLines } from './file-lines.js';
-import { formatLine, isTorn, parseLine, RESULTS_VERSION, type Outcome } from './results-format.js';
-import type { RowIndex } from './rows.js';
+import { scratchPath } from '../history/claim.js';
+import { note } from '../screen.js';
+import { fileChunks, fileLines, openSpool, type Spool } from './disk.js';
+import { formatLine, isTorn, parseLine, RESULTS_VERSION, type Result } from './results-format.js';
 
-/** What RESULTS must belong to. */
-export interface Owner {
-  /** The digest of the prompt. */
-  readonly prompt: string;
-  readonly rows: RowIndex;
+/** What stays in memory of a line: everything but its text. */
+export interface StoredResult extends Omit<Result, 'outcome'> {
+  /** A row is `rejected` if the API turned its request down, and `failed` after any other error. */
+  readonly state: 'answered' | 'rejected' | 'failed';
+  readonly line: number;
+  readonly offset: number;
+  readonly length: number;
 }
 
-/** RESULTS as it was found. */
-export interface Found {
-  /** Its path, with links resolved. */
+/** A results file as it was read. */
+export interface StoredResults {
   readonly file: string;
-  /** The digests of the rows that have their answer. */
-  readonly answered: ReadonlySet<string>;
-  /** The numbers of the lines that hold no answer: errors, a blank, what a crash tore. */
-  readonly obsolete: ReadonlySet<number>;
-  readonly endsCleanly: boolean;
+  /** The line that counts for each row. */
+  readonly rows: readonly StoredResult[];
+  /** Whether the file holds those lines and nothing else, such as a line that a crash tore or `--redo` replaced. */
+  readonly isTidy: boolean;
 }
 
-/** RESULTS, open for more. */
-export interface Results {
-  /** Appends the line of a row. Once this returns, killing the process cannot lose it. */
-  readonly add: (row: string, outcome: Outcome) => void;
-  /** Once this returns, a power cut cannot lose what was added. */
+/** A results file that is open for more lines. */
+export interface ResultsWriter {
+  /** Appends a line. Once this returns, killing the process cannot lose it. */
+  readonly add: (result: Result) => void;
+  /** Once this returns, all that was added is in the file, and a power cut cannot lose it. */
   readonly flush: () => void;
 }
 
-/** Reads RESULTS, which need not exist, and claims it unless it is `readOnly`. One of another job is an error. */
-export async function findResults(path: string, owner: Owner, readOnly?: boolean): Promise<Found> {
-  try {
-    const file = existsSync(path) ? realpathSync(path) : path;
-    if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) throw new Error('it is not a regular file');
-    if (!readOnly) await claim(file);
-    return { file, ...(await survey(path, owner)) };
-  } catch (error) {
-    throw error instanceof ClaudeError ? error : wrongUse(`Cannot use ${path} for results: ${causeOf(error)}.`);
-  }
-}
-
-/** Leaves only the answers in RESULTS, so that no row ever has two lines, and opens it. */
-export async function openResults(found: Found, { prompt, rows }: Owner): Promise<Results> {
-  const fail = (error: unknown): never => {
-    throw new ClaudeError('unknown', `Cannot write ${found.file}: ${causeOf(error)}.`);
-  };
-  const guarded = <T>(write: () => T): T => {
-    try {
-      return write();
-    } catch (error) {
-      return fail(error);
-    }
-  };
-  if (found.obsolete.size > 0 || !found.endsCleanly) await keepAnswers(found).catch(fail);
-  const descriptor = guarded(() => openSync(found.file, 'a'));
-  return {
-    add: (row, outcome) =>
-      guarded(() => appendFileSync(descriptor, formatLine(rows.get(row)!, outcome, { prompt, row }))),
-    flush: () => guarded(() => fsyncSync(descriptor)),
-  };
-}
-
-async function survey(path: string, owner: Owner): Promise<Omit<Found, 'file'>> {
-  const answered = new Set<string>();
-  const obsolete = new Set<number>();
-  let endsCleanly = true;
-  for await (const { number, bytes, ended } of existsSync(path) ? fileLines(path) : []) {
-    const refuse = (why: string): ClaudeError => wrongUse(`${path} ${why}. It is left as it is: give another --out.`);
+/** Reads a results file, which need not exist. A file with a line that we cannot have written is an error. */
+export function readResults(file: string): StoredResults {
+  const refuse = (why: string): ClaudeError => wrongUse(`${file} ${why}. It is left as it is.`);
+  const rows = new Map<string, StoredResult>();
+  let lastLine = { number: 0, ended: true };
+  let previous: StoredResult | undefined;
+  for (const { number, offset, bytes, ended } of existsSync(file) ? fileLines(file) : []) {
+    lastLine = { number, ended };
     const text = bytes.toString().trim();
-    const line = parseLine(text);
-    endsCleanly = ended;
-    if (!line && text && (ended || !isTorn(text))) throw refuse(`is not a results file of ours (line ${number})`);
-    if (line && line.version > RESULTS_VERSION) throw refuse('was written by a newer claude-rx');
-    if (!line?.isAnswer) {
-      obsolete.add(number);
-      continue;
+    const parsed = parseLine(text);
+    if (!parsed && text && (ended || !isTorn(text))) throw refuse(`is not a results file of ours (line ${number})`);
+    if (!parsed) continue;
+    if (parsed.version > RESULTS_VERSION) throw refuse('was written by a newer claude-rx');
+
+    const { id, row } = parsed;
+    const origin = previous && isSameOrigin(previous, parsed) ? previous.origin : parsed.origin;
+    const stored = { id, row, origin, state: stateOf(parsed), line: number, offset, length: bytes.length };
+    previous = stored;
+    const key = String(id ?? row);
+    const earlier = rows.get(key);
+    if (earlier?.state === 'answered' && stored.state !== 'answered') continue;
+    if (earlier?.state === 'answered' && !origin.redo) {
+      throw refuse(`has a second answer for the row ${JSON.stringify(id)}: delete line ${earlier.line} or ${number}`);
     }
-    const row = `the row ${JSON.stringify(line.id)} (line ${number})`;
-    if (line.prompt !== owner.prompt) throw refuse('belongs to another prompt, model, schema or attachment');
-    if (!owner.rows.has(line.row)) throw refuse(`belongs to other rows: ${row} has changed or is gone`);
-    if (answered.has(line.row)) throw refuse(`has a second answer for ${row}`);
-    answered.add(line.row);
+    rows.set(key, stored);
   }
-  return { answered, obsolete, endsCleanly };
+  return { file, rows: [...rows.values()], isTidy: lastLine.ended && lastLine.number === rows.size };
 }
 
-async function keepAnswers({ file, obsolete }: Found): Promise<void> {
-  async function* answers(): AsyncGenerator<string> {
-    for await (const { number, bytes } of fileLines(file)) if (!obsolete.has(number)) yield `${bytes.toString()}\n`;
+/** The digests of the rows that have an answer. */
+export function answeredRows({ rows }: StoredResults): Set<string> {
+  return new Set(rows.filter(({ state }) => state === 'answered').map(({ row }) => row));
+}
+
+/** Leaves only the `kept` lines in the file. Those whose numbers are in `changes` get other contents. */
+export function rewriteResults(
+  { file, rows, isTidy }: StoredResults,
+  kept = rows,
+  changes: ReadonlyMap<number, Result> = new Map(),
+): void {
+  if (isTidy && kept.length === rows.length && changes.size === 0) return;
+  const numbers = new Set(kept.map(({ line }) => line));
+  function* lines(): Generator<string> {
+    for (const { number, bytes } of fileLines(file)) {
+      const changed = changes.get(number);
+      if (numbers.has(number)) yield changed ? formatLine(changed) : `${bytes.toString()}\n`;
+    }
   }
-  const temporary = scratchPath(file, 'tmp');
+  writing(file, () => writeAtomically(file, lines(), { mode: statSync(file).mode }));
+}
+
+/**
+ * Opens a tidy results file for appending. The lock does not bind an editor, whose save would put back an older state
+ * of the file. So every line also goes to a private copy, from which the file is restored if it was changed.
+ */
+export function openResults(file: string): ResultsWriter {
+  return writing(file, () => {
+    let descriptor = openSync(file, 'a');
+    const { mode } = fstatSync(descriptor);
+    let { ino, size } = fstatSync(descriptor);
+    const copy = openSpool(file);
+    for (const chunk of fileChunks(file)) copy.append(chunk);
+
+    const hasChanged = (): boolean => {
+      const found = statSync(file, { throwIfNoEntry: false });
+      return found?.ino !== ino || found.size !== size;
+    };
+
+    const reopenRestored = (): void => {
+      restore(file, copy, mode);
+      closeSync(descriptor);
+      descriptor = openSync(file, 'a');
+      ({ ino, size } = fstatSync(descriptor));
+    };
+
+    const add = (result: Result): void => {
+      const line = formatLine(result);
+      copy.append(line);
+      if (hasChanged()) return reopenRestored();
+      appendFileSync(descriptor, line);
+      size += Buffer.byteLength(line);
+    };
+
+    const flush = (): void => {
+      if (hasChanged()) reopenRestored();
+      fsyncSync(descriptor);
+    };
+
+    return { add: (result) => writing(file, () => add(result)), flush: () => writing(file, flush) };
+  });
+}
+
+/** Puts our copy back. If the other program wrote lines of its own, its version is kept beside the file. */
+function restore(file: string, copy: Spool, mode: number): void {
+  const aside = `${file}.conflict-${Date.now()}`;
+  if (!existsSync(scratchPath(file, 'lock'))) {
+    writeAtomically(aside, copy.chunks(), { mode });
+    throw new Error(`this run has lost its lock and the file has changed, so its results are in ${aside}`);
+  }
+  const isEdited = existsSync(file) && !isStartOf(fileChunks(file), copy.chunks());
+  if (isEdited) writeAtomically(aside, fileChunks(file), { mode });
+  writeAtomically(file, copy.chunks(), { mode });
+  const edits = isEdited ? ` The changed version is in ${aside}.` : '';
+  note(`claude-rx: Something else changed ${file} during the run. It was restored, with every answer.${edits}`);
+}
+
+/** Whether `whole` starts with the bytes of `start`. Both must come in chunks of the same size. */
+function isStartOf(start: Iterable<Buffer>, whole: Iterable<Buffer>): boolean {
+  const others = whole[Symbol.iterator]();
+  for (const chunk of start) {
+    const other = others.next();
+    if (other.done || !chunk.equals(other.value.subarray(0, chunk.length))) return false;
+  }
+  return true;
+}
+
+function stateOf({ outcome }: Result): StoredResult['state'] {
+  if (!('error' in outcome)) return 'answered';
+  return blameOf({ ...outcome.error, message: String(outcome.error.message) }) ? 'rejected' : 'failed';
+}
+
+/** Lines that were asked alike share one object, which halves the memory for a large file. */
+function isSameOrigin({ origin: one }: StoredResult, { origin: other }: Result): boolean {
+  return one.prompt === other.prompt && one.parts === other.parts && one.redo === other.redo;
+}
+
+/** What `write` returns. Its failure becomes an error that names `file`. */
+export function writing<T>(file: string, write: () => T): T {
   try {
-    await pipeline(answers, createWriteStream(temporary, { mode: 0o600, flush: true }));
-    chmodSync(temporary, statSync(file).mode);
-    renameSync(temporary, file);
-  } finally {
-    rmSync(temporary, { force: true });
+    return write();
+  } catch (error) {
+    throw error instanceof ClaudeError ? error : new ClaudeError('unknown', `Cannot write ${file}: ${causeOf(error)}.`);
   }
 }

@@ -1,4 +1,4 @@
-// RESULTS is a stored format. What goes into a digest is part of it: a change there needs a new version.
+// The results file is a stored format. What goes into a digest is part of it, so a change there needs a new version.
 import { createHash } from 'node:crypto';
 import type { ErrorJson, Usage } from '../../node.js';
 import { isObject, isString, tryParse } from '../../protocol/json.js';
@@ -6,29 +6,36 @@ import { isObject, isString, tryParse } from '../../protocol/json.js';
 /** What names a row. */
 export type Id = string | number;
 
-/** What came of asking about a row. */
+/** What came of asking about a row: an answer or an error. */
 export type Outcome =
   | { readonly text: string; readonly value?: unknown; readonly usage: Usage }
   | { readonly error: Omit<ErrorJson, 'partial'>; readonly partial?: string; readonly usage?: Usage };
 
-/** What ties a line to its job. Each line has one, so that the file needs no header that a reader must skip. */
-export interface Stamp {
-  readonly version: number;
+/** How a row was asked. Each line has its own, so that the file needs no header that a reader must skip. */
+export interface Origin {
+  /** The digest of the whole `Question`. */
   readonly prompt: string;
+  /** A short digest of each of its parts, to tell the user which one differs. The second release wrote none. */
+  readonly parts?: string;
+  /** Whether `--redo` asked for it. Such an answer replaces an earlier one. */
+  readonly redo?: true;
+}
+
+/** One line of the results file. */
+export interface Result {
+  /** Null for a row that `--collect` took from a batch whose record, of version 1, has no ids. */
+  readonly id: Id | null;
+  /** The digest of the row. */
   readonly row: string;
+  readonly origin: Origin;
+  readonly outcome: Outcome;
 }
 
-/** A line of RESULTS, as far as a later run cares. */
-export interface StoredLine extends Stamp {
-  readonly id: unknown;
-  readonly isAnswer: boolean;
-}
-
-/** All that makes an answer the answer to this question. Limits and tools may change between runs. */
+/** All that decides whether an answer is still the right one for a row. Limits and tools may change between runs. */
 export interface Question {
   readonly model: string;
   readonly system: unknown;
-  /** The contents of each. */
+  /** The contents of each file. */
   readonly attachments: readonly unknown[];
   readonly prompt: string;
   readonly schema: unknown;
@@ -37,29 +44,40 @@ export interface Question {
 /** The version that this release writes, and the newest that it reads. */
 export const RESULTS_VERSION = 1;
 
-/** Stands for what is asked about every row. */
-export function promptDigest({ model, system, attachments, prompt, schema }: Question): string {
-  return digest([model, system, attachments, prompt, schema], 16);
+const PART_NAMES = ['model', 'system prompt', 'attachment', 'prompt', 'schema'];
+
+/** The digests of what is asked about every row. */
+export function digestQuestion({ model, system, attachments, prompt, schema }: Question): Origin {
+  const parts = [model, system, attachments, prompt, schema];
+  return { prompt: digest(parts, 16), parts: parts.map((part) => digest([part], 4)).join('-') };
 }
 
-/** Stands for one row. */
-export function rowDigest(id: Id, json: string): string {
-  return digest([String(id), json], 24);
+/** Names what differs between two questions, such as `model and schema`. */
+export function describeDifference(one: Origin, other: Origin): string {
+  const [these, those] = [one, other].map(({ parts }) => (isString(parts) ? parts.split('-') : undefined));
+  const differing = PART_NAMES.filter((_, at) => these && those && these[at] !== those[at]);
+  return differing.join(' and ') || 'prompt, model, system prompt, schema or attachment';
 }
 
-/** One line of RESULTS, with its line feed. */
-export function formatLine(id: Id, outcome: Outcome, { prompt, row }: Omit<Stamp, 'version'>): string {
-  return `${JSON.stringify({ id, ...outcome, claude_rx: { version: RESULTS_VERSION, prompt, row } })}\n`;
+/** The digest of one row. */
+export function rowDigest(id: Id, contents: string): string {
+  return digest([String(id), contents], 24);
 }
 
-/** What a line says, or `undefined` if it is not ours. Of a newer version, only that number can be relied on. */
-export function parseLine(text: string): StoredLine | undefined {
+/** One line of the results file, with its line feed. */
+export function formatLine({ id, row, origin: { prompt, parts, redo }, outcome }: Result): string {
+  return `${JSON.stringify({ id, ...outcome, claude_rx: { version: RESULTS_VERSION, prompt, row, parts, redo } })}\n`;
+}
+
+/** What a line says, or `undefined` if it is not ours. In a line of a newer version, only `version` can be trusted. */
+export function parseLine(text: string): (Result & { readonly version: number }) | undefined {
   const line = tryParse(text);
   if (!isObject(line) || !isObject(line.claude_rx) || !Number.isInteger(line.claude_rx.version)) return undefined;
-  const stamp = line.claude_rx as unknown as Stamp;
+  const { id = null, claude_rx, error, ...answer } = line;
+  const { version, row, ...origin } = claude_rx as unknown as Origin & { version: number; row: string };
   const isAnswer = isString(line.text);
-  if (!isAnswer && !line.error && stamp.version <= RESULTS_VERSION) return undefined;
-  return { ...stamp, id: line.id, isAnswer };
+  if (!isAnswer && !isObject(error) && version <= RESULTS_VERSION) return undefined;
+  return { version, id: id as Id | null, row, origin, outcome: (isAnswer ? answer : { ...answer, error }) as Outcome };
 }
 
 /** Whether `text` is what a crash can leave of one of our lines. */

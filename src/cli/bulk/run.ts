@@ -1,87 +1,112 @@
-import { lastValueFrom, tap } from 'rxjs';
+// The entry of all bulk work.
+import { tap, type Observable } from 'rxjs';
 import { createTransport, type ConverseOptions } from '../../node.js';
-import { createApi } from '../../rest/api.js';
-import { toEndpoint } from '../../transport/endpoint.js';
-import { EXIT, wrongUse } from '../failure.js';
+import { EXIT } from '../failure.js';
 import { count, type Flags } from '../flags.js';
+import { readPrice } from '../price.js';
 import { toOptions, toTransportOptions } from '../request.js';
-import { isTerminal, note } from '../screen.js';
+import { note } from '../screen.js';
 import { chooseApprover, chooseTools } from '../tools.js';
-import { askInBatches, describeCancel } from './batch.js';
-import { readRecords, recordPath, type BatchRecord } from './batch-records.js';
-import { split } from './batch-split.js';
+import { batchApi } from './batch-collect.js';
+import { cancelBatches, collectBatches, showStatus } from './batch-commands.js';
+import { describeBatch, readRecords } from './batch-records.js';
+import { askInBatches } from './batch-send.js';
 import { askDirectly } from './direct.js';
-import { readJob } from './job.js';
-import { preview } from './preview.js';
-import { describeTally, describeUsage, isComplete, startTally } from './progress.js';
-import { report, untilHalted } from './report.js';
-import { findResults, openResults, type Found } from './results-file.js';
+import { dropOldErrors, fillInIds, readEarlier } from './earlier.js';
+import { checkFlags } from './flags.js';
+import { readJob, type Job } from './job.js';
+import { findOutput, lockOutput, usingOutput, type Output } from './output.js';
+import { planRun, redoFlag, type Plan } from './plan.js';
+import { showCount, showDryRun } from './preview.js';
+import { describeTotals, plural, startTotals, type Totals } from './report.js';
+import type { ResultsWriter } from './results-file.js';
+import type { Result } from './results-format.js';
+import { isSheetName } from './rows.js';
+import { interrupt$, noteWaitingBatches, saveResults } from './save.js';
+import { hasSheet, openLayout } from './sheet.js';
 
-const JOBS = 16;
-/** A batch takes hours, and a short outage should not end the wait. */
-const BATCH_RETRIES = 6;
-const NOT_WITH_EACH = ['history', 'continue', 'count', 'models', 'extract', 'json', 'completion'] as const;
-const NOT_WITH_BATCH = ['tools', 'mcp', 'approve', 'jobs'] as const;
+const DEFAULT_JOBS = 16;
 
-/** Asks the prompt about each row of `--each` that has no answer in `--out`, and resolves to the exit code. */
+/** Does the bulk work that the flags ask for, and resolves to the exit code. */
 export async function runEach(flags: Flags): Promise<number> {
-  const { each, out } = checkFlags(flags);
-  const jobs = count(flags, 'jobs', 1) ?? JOBS;
-  const limits = toOptions(flags);
-  const where = toTransportOptions(flags);
-  const transport = createTransport(where);
-  const job = await readJob(flags, each);
-  const found = await findResults(out, job, flags['dry-run']);
-  const records = readRecords(found.file, job);
-  if (records[0] && !flags.batch) {
-    throw wrongUse(`${out} waits for a batch (${recordPath(found.file, records[0])}). Add --batch to collect it.`);
-  }
-  const toolset = flags.batch ? { tools: [] } : await chooseTools(flags);
-  const options: ConverseOptions = { ...limits, ...toolset, approve: await chooseApprover(flags, toolset.tools) };
-  const rows = job.read(isDue(found, records));
+  checkFlags(flags);
+  readPrice(flags);
+  if (flags.status) return showStatus(flags, flags.status);
+  if (flags.cancel) return cancelBatches(flags, flags.cancel);
+  if (flags.collect) return collectBatches(flags, flags.collect);
+  return flags.count || flags['dry-run'] ? preview(flags) : askRows(flags, findOutput(flags.out!));
+}
 
-  if (flags['dry-run']) {
-    await preview(rows, job, where, flags.batch ? 'batch' : options);
+async function preview(flags: Flags): Promise<number> {
+  const output = flags.out === undefined ? undefined : findOutput(flags.out);
+  const job = await readJob(flags, output, undefined);
+  const earlier = output && readEarlier(output);
+  const { due } = planRun(flags, job, earlier);
+  for (const record of earlier?.records ?? []) {
+    note(`claude-rx: ${flags.out} waits for ${describeBatch(record)}, which has ${plural(record.rows.length, 'row')}.`);
+  }
+  await (flags.count ? showCount : showDryRun)(flags, job, due, await converseOptions(flags));
+  return EXIT.complete;
+}
+
+async function askRows(flags: Flags, output: Output): Promise<number> {
+  const jobs = count(flags, 'jobs', 1) ?? DEFAULT_JOBS;
+  const transport = createTransport(toTransportOptions(flags));
+  const layout = hasSheet(output) ? usingOutput(output.name, () => openLayout(output)) : undefined;
+  const job = await readJob(flags, output, layout?.addRow);
+  await lockOutput(output);
+  const earlier = await fillInIds(readEarlier(output), job);
+  const plan = planRun(flags, job, earlier);
+  const options = await converseOptions(flags);
+  usingOutput(output.name, () => layout?.save(job));
+  dropOldErrors(earlier.results, (row) => plan.due.has(row) || plan.awaited.has(row) || !job.input.ids.has(row));
+
+  const { due, answered } = plan;
+  const waits = !flags['no-wait'];
+  const ask = (writer: ResultsWriter): Observable<Result> =>
+    flags.batch
+      ? askInBatches(job, { due, earlier: earlier.records, waits }, { ...batchApi(flags), output, answered, writer })
+      : askDirectly(transport, job, { ...options, due, earlier: earlier.results.rows, jobs, interrupt$ });
+  const notRedone = new Set(flags.redo ? due : []);
+  const noteRedone = tap<Result>(({ row, outcome }) => 'error' in outcome || notRedone.delete(row));
+  const run = {
+    start: totalsAtStart(flags, job, plan),
+    inBatches: Boolean(flags.batch),
+    mayAsk: Boolean(options.approve),
+  };
+  const { totals, code, isCutShort } = await saveResults(flags, output, run, (writer) => ask(writer).pipe(noteRedone));
+
+  if (!output.sheet && isSheetName(output.name) && readRecords(output.results).length === 0) {
+    const advice = `For a sheet, rename it to ${output.name}.jsonl and run this again`;
+    note(`claude-rx: ${output.name} holds the JSONL of an earlier release, and stays JSONL. ${advice}.`);
+  }
+  if (!waits && !isCutShort && readRecords(output.results).length > 0) {
+    noteWaitingBatches(output);
     return EXIT.complete;
   }
+  const leftToRedo = [...notRedone].map((row) => ({ id: job.input.ids.get(row)! }));
+  note(`claude-rx: ${describeTotals(totals)}.${nextStep(flags, totals, leftToRedo)}`);
+  return code;
+}
 
-  const results = await openResults(found, job);
-  const retries = { maxRetries: limits.maxRetries ?? BATCH_RETRIES };
-  const { redact } = toEndpoint(where);
-  const result$ = flags.batch
-    ? askInBatches(split(rows, job), records, { api: createApi(where), redact, retries, job, found, results })
-    : askDirectly(transport, job, rows, { ...options, jobs: Math.min(jobs, job.rows.size) });
-  const start = startTally(job.rows.size, found.answered.size);
-  const ending$ = result$.pipe(
-    tap(({ row, outcome }) => results.add(row, outcome)),
-    report(start, job.rows, isTerminal('stderr') && !flags.approve),
-    untilHalted(start),
-  );
-  const { tally, code, line } = await lastValueFrom(ending$);
-  results.flush();
+async function converseOptions(flags: Flags): Promise<ConverseOptions> {
+  if (flags.batch) return toOptions(flags);
+  const toolset = await chooseTools(flags);
+  return { ...toOptions(flags), ...toolset, approve: await chooseApprover(flags, toolset.tools) };
+}
 
-  if (line) note(`claude-rx: ${line}`);
-  if (code === EXIT.interrupted) {
-    for (const record of readRecords(found.file, job)) note(`claude-rx: ${describeCancel(record, where)}`);
+function totalsAtStart({ redo }: Flags, { input }: Job, { due, awaited, answered }: Plan): Totals {
+  const expected = due.size + awaited.size;
+  if (redo) return startTotals({ rows: expected, before: 0, expected });
+  const before = [...answered].filter((row) => input.ids.has(row) && !awaited.has(row)).length;
+  return startTotals({ rows: input.ids.size, before, expected });
+}
+
+/** The cheapest way to the answers that are still missing. Repeating a whole `--redo` would pay twice. */
+function nextStep({ redo, limit }: Flags, totals: Totals, leftToRedo: readonly Pick<Result, 'id'>[]): string {
+  if (totals.before + totals.answered === totals.rows) return '';
+  if (redo && leftToRedo.length < totals.expected) {
+    return ` The others keep their earlier answers. To ask only them, use ${redoFlag(leftToRedo)}`;
   }
-  if (flags.usage) note(describeUsage(tally));
-  note(`claude-rx: ${describeTally(tally)}.${isComplete(tally) ? '' : ' The same command does the rest.'}`);
-  return isComplete(tally) ? EXIT.complete : code;
-}
-
-function checkFlags(flags: Flags): { each: string; out: string } {
-  const { each, out } = flags;
-  const given = (name: keyof Flags): boolean => Boolean(flags[name]);
-  if (!each || !out) throw wrongUse('Many prompts need both files: --each ROWS --out RESULTS');
-  const useless = NOT_WITH_EACH.find(given);
-  if (useless) throw wrongUse(`--${useless} does not go with --each.`);
-  const local = flags.batch && NOT_WITH_BATCH.find(given);
-  if (local) throw wrongUse(`--${local} does not go with --batch: a batch runs at Anthropic, without our tools.`);
-  return { each, out };
-}
-
-/** Whether a row must be asked: it has no answer, and no batch is working on one. */
-function isDue({ answered }: Found, records: readonly BatchRecord[]): (digest: string) => boolean {
-  const underWay = new Set(records.flatMap(({ rows }) => rows));
-  return (digest) => !answered.has(digest) && !underWay.has(digest);
+  return limit ? ' Without --limit, the same command does the rest.' : ' The same command does the rest.';
 }
