@@ -36,7 +36,9 @@ function record(recorder, order) {
     '--',
     recorder,
   ];
-  execFileSync(process.execPath, args, { input: 'What time is it?', env: { BUN_AOT_ORDER_OUT: order }, stdio: 'pipe' });
+  // With the builder's own home folder, their default.flags would apply to this run.
+  const env = { BUN_AOT_ORDER_OUT: order, HOME: scratch, USERPROFILE: scratch };
+  execFileSync(process.execPath, args, { input: 'What time is it?', env, stdio: 'pipe' });
 }
 
 const scratch = mkdtempSync(join(tmpdir(), 'claude-rx-'));
