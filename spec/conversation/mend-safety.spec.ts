@@ -4,7 +4,7 @@ import { converse, finalText } from '../../src/index.js';
 import { reply, toolCall } from '../../src/testing/index.js';
 import { collect } from '../support/marbles.js';
 import { fields, GAP, image, innocent, result, round, runChat, said, user } from '../support/mending.js';
-import { blocksIn, refusing, strictApi, WORDINGS } from '../support/strict-api.js';
+import { refusing, strictApi, WORDINGS } from '../support/strict-api.js';
 import { call, textBlock } from '../support/wire.js';
 
 const document = (title, source = { type: 'text', media_type: 'text/plain', data: 'x'.repeat(9000) }) => ({
@@ -192,11 +192,10 @@ describe('a block that the error names', () => {
     ]);
   });
 
-  it('is found when the path counts adjacent turns of one role as one', () => {
-    const messages = [user('One'), ...exchange(image('fine'), image('broken'))];
-    const api = strictApi([(request) => holds(request, 'broken') && { message: 'messages.0.content.2: bad' }]);
-    const kept = blocksIn(runChat(api, ['a'], { messages }).state).flatMap(({ block }) => block.source?.data ?? []);
-    expect(kept).toEqual(['fine']);
+  it('does not stay lost when the path has led to the wrong block', () => {
+    const messages = [user([textBlock('One')]), ...exchange(image('broken'))];
+    const api = strictApi([(request) => holds(request, 'broken') && { message: 'messages.0.content.0: bad' }]);
+    expect(runChat(api, ['a'], { messages }).mends).toEqual(['left out the image in turn 2']);
   });
 });
 

@@ -338,7 +338,9 @@ it('says of a result that it leaves out that its call ran, but only if the call 
     converse(scriptedTransport(apiError(400), apiError(400), reply('Fine')), { ...fields, messages }),
   );
   const mend = values.find(({ type }) => type === 'mend');
-  expect(mend.description).toMatch(/: left out the tool result from t in turn 3, left out the tool result from t in turn 3$/);
+  expect(mend.description).toMatch(
+    /: left out the tool result from t in turn 3, left out the tool result from t in turn 3$/,
+  );
   expect(mend.messages[2].content.map(({ content }) => content.includes('The call itself ran'))).toEqual([true, false]);
 });
 

@@ -1,17 +1,17 @@
 import { apiFacts } from '../protocol/api-facts.js';
 import { mayPassByItself } from '../protocol/blame.js';
 import { ClaudeError, limitError } from '../protocol/errors.js';
-import { isLoopType, type ClaudeEvent } from '../protocol/events.js';
-import { isString, nestsOver } from '../protocol/json.js';
+import { isLoopType, type ClaudeEvent, type EventOf } from '../protocol/events.js';
+import { nestsOver } from '../protocol/json.js';
 import { textNestsOver } from '../protocol/json-text.js';
-import type { ContentBlock } from '../protocol/messages.js';
+import type { Message } from '../protocol/messages.js';
 import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
 
 /** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
 export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
-  if (isSoundTextDelta(event, draft) || isLoopType(event.type)) return;
+  if (isLoopType(event.type)) return;
   if (event.type === 'error') {
     const { message = 'The server reported an error', ...facts } = apiFacts(event);
     throw new ClaudeError('api', message, { ...facts, retryable: mayPassByItself(facts) });
@@ -36,13 +36,6 @@ export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
   return draft;
 }
 
-/** Nearly every event is one, and the general checks would add a tenth to the time of a long reply. */
-function isSoundTextDelta(event: ClaudeEvent, draft: Draft | undefined): boolean {
-  if (event.type !== 'content_block_delta' || event.delta?.type !== 'text_delta') return false;
-  const isShaped = typeof event.index === 'number' && isString(event.delta.text);
-  return isShaped && hasPlace(event, draft) && !isTooDeep(event);
-}
-
 function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {
   if (!draft) return !/^(content_block_(start|delta)|message_(delta|stop))$/.test(event.type);
   if (event.type === 'content_block_delta') return Object.hasOwn(draft.open, event.index);
@@ -52,15 +45,18 @@ function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {
   return true;
 }
 
-/** Whether a tool input that `event` brings whole, or whose block it closes, nests over `limit`. */
+/** Whether a tool input that `event` brings whole, or whose block it may close, nests over `limit`. */
 function hasDeepInput(event: ClaudeEvent, draft: Draft | undefined, limit: number): boolean {
-  const isDeep = (block: ContentBlock): boolean => nestsOver(block.input, limit);
-  const closesDeep = (open?: { json: string }): boolean => textNestsOver(open?.json ?? '', limit);
-  if (event.type === 'message_start') return event.message.content?.some(isDeep);
-  if (event.type === 'message_stop') return Object.values(draft!.open).some(closesDeep);
-  if (event.type === 'content_block_start' && isDeep(event.content_block)) return true;
+  if (event.type === 'content_block_delta') return false;
+  const {
+    message,
+    content_block,
+    index = '',
+  } = event as Partial<Omit<EventOf<'content_block_start'>, 'type'>> & { message?: Message };
+  const arriving = [message?.content, content_block].flat();
+  const closing = event.type === 'message_stop' ? Object.values(draft!.open) : [draft?.open[index]];
   return (
-    (event.type === 'content_block_start' || event.type === 'content_block_stop') &&
-    closesDeep(draft?.open[event.index])
+    arriving.some((block) => nestsOver(block?.input, limit)) ||
+    closing.some((open) => textNestsOver(open?.json ?? '', limit))
   );
 }

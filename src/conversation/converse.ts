@@ -20,15 +20,18 @@ import { continuing, prepared, unforced, type ChatRequest, type Continuation } f
 export type Prompt = string | readonly InputBlock[];
 
 /** What `prepare` gets beside the request. */
-interface PrepareContext {
+export interface PrepareContext {
   /** Counts the turns of this run, from 1. */
   readonly turn: number;
   /** What the conversation has been billed so far. It includes the state of `resume`, and a chat's earlier runs. */
-  readonly usage: Usage;
+  readonly usage?: Usage;
 }
 
+/** `PrepareContext` as a run gives it. Only a direct call of `prepare`, as in a test, may leave `usage` out. */
+export type RunContext = Required<PrepareContext>;
+
 /** How a conversation is run. */
-export interface ConverseOptions extends StreamOptions, ToolOptions {
+export interface ConverseOptions<Context = PrepareContext> extends StreamOptions, ToolOptions {
   /** The most turns in one run. A turn's retries and mended copies do not count. Default: 20. */
   readonly maxTurns?: number | undefined;
   /**
@@ -38,7 +41,7 @@ export interface ConverseOptions extends StreamOptions, ToolOptions {
   readonly prepare?:
     | ((
         request: MessageRequest,
-        context: PrepareContext,
+        context: Context,
       ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>)
     | undefined;
   /** Whether a history that the API refuses is tried again as a mended copy. Default: `true`. */
@@ -60,17 +63,17 @@ const MAX_TURNS = 20;
 export function converse(
   transport: Transport,
   request: ChatRequest<GivenTurn>,
-  options: ConverseOptions & ({ readonly resume: State } | { readonly prompt: Prompt }),
+  options: ConverseOptions<RunContext> & ({ readonly resume: State } | { readonly prompt: Prompt }),
 ): Observable<ClaudeEvent>;
 export function converse(
   transport: Transport,
   request: MessageRequest<GivenTurn>,
-  options?: ConverseOptions,
+  options?: ConverseOptions<RunContext>,
 ): Observable<ClaudeEvent>;
 export function converse(
   transport: Transport,
   given: ChatRequest<GivenTurn>,
-  options: ConverseOptions = {},
+  options: ConverseOptions<RunContext> = {},
 ): Observable<ClaudeEvent> {
   const request = given as ChatRequest;
   const { resume, prompt } = options;
@@ -101,7 +104,7 @@ export interface RunStart {
 export function run(
   transport: Transport,
   request: ChatRequest,
-  options: ConverseOptions,
+  options: ConverseOptions<RunContext>,
   runStart: RunStart,
 ): Observable<Step> {
   const { state, promptIsOneTurn } = runStart;

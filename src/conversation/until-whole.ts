@@ -6,8 +6,8 @@ import { isLoopType, type ClaudeEvent, type TransportEvent } from '../protocol/e
 const LINGER_MS = 250;
 
 /** Symbols, so that no server can send them. */
-export const ENDED = Symbol('ended');
-export const FAILED = Symbol('failed');
+export const ENDED = Symbol();
+export const FAILED = Symbol();
 
 /** What one attempt brings. */
 export type Arrival =

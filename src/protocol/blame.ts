@@ -11,8 +11,8 @@ export const ABOUT_MONEY = /spend|budget|billing|insufficient_quota/;
 
 const ACCOUNT_CODES = /authentication|permission|organization|workspace|user_profile|claude_code|cmek|inference_geo/;
 /** The API reports an empty account, and a spend limit that the user set, in words alone. */
-const ACCOUNT_WORDS = /\b(credits?|billing|quota|(usage|spend(ing)?) limits?|organization)\b/i;
-const REQUEST_CODES = /encoding|charset|resumption|thread|compaction_(nothing|incomplete)/;
+const ACCOUNT_WORDS = /\b(credits?|billing|quota|(usage|spend\w*) limits?|organization)\b/i;
+const REQUEST_CODES = /encoding|charset|resumption|thread/;
 const REQUEST_WORDS = /\b(header|effort)\b/i;
 
 /**
@@ -29,7 +29,7 @@ export function blameOf(error: ErrorJson, request: Readonly<Record<string, unkno
   if (status === 500) return request.container ? 'history' : undefined;
   const isRejected = status
     ? [400, 404, 413, 422].includes(status)
-    : /invalid_request|request_too|not_found/.test(labels);
+    : /request|not_found/.test(labels);
   if (!isRejected) return undefined;
 
   // As in "max_tokens: 1000000 > 64000", or "messages.2.content.0: invalid".
@@ -39,8 +39,7 @@ export function blameOf(error: ErrorJson, request: Readonly<Record<string, unkno
   if (ACCOUNT_WORDS.test(message)) return 'account';
   if (REQUEST_WORDS.test(message)) return 'request';
   // What is not found is the model or the address, unless it can be a file or a container of the history.
-  const isNotFound = status === 404 || labels.includes('not_found');
-  return isNotFound && !request.container && !message.includes('file_') ? 'request' : 'history';
+  return status === 404 && !request.container && !message.includes('file_') ? 'request' : 'history';
 }
 
 /** Whether an error that has no HTTP status, as in a stream or in a batch's results, can be over by the next attempt. */

@@ -10,34 +10,35 @@ import { billed } from './usage.js';
 
 const STATUSES: unknown[] = ['pending', 'awaiting_approval', 'running', 'done', 'failed', 'cancelled'];
 
-const turns = listOf(isTurn);
-const message = optional({ content: listOf(isBlock) });
-
 /** Version 1 of stored state, which has no `version` field. */
-const FORMAT: Fields = {
-  version: (value) => value === undefined,
-  busy: (value) => typeof value === 'boolean',
-  messages: turns,
-  reply: message,
-  calls: tableOf({
-    id: isString,
-    status: (value) => STATUSES.includes(value),
-    result: optional({ type: (value) => value === 'tool_result', tool_use_id: isString }),
-  }),
-  usage: isObject,
-  container: optional(isString),
-  reason: nullable(isString),
-  error: optional({ partial: message }),
-  unfinished: optional({
-    stopReason: nullable(isString),
-    invalidInputs: optional(tableOf(isString)),
-    before: optional({ kept: Number.isInteger, rest: turns }),
-  }),
-};
+function format(): Fields {
+  const turns = listOf(isTurn);
+  const message = optional({ content: listOf(isBlock) });
+  return {
+    version: (value) => value === undefined,
+    busy: (value) => typeof value === 'boolean',
+    messages: turns,
+    reply: message,
+    calls: tableOf({
+      id: isString,
+      status: (value) => STATUSES.includes(value),
+      result: optional({ type: (value) => value === 'tool_result', tool_use_id: isString }),
+    }),
+    usage: isObject,
+    container: optional(isString),
+    reason: nullable(isString),
+    error: optional({ partial: message }),
+    unfinished: optional({
+      stopReason: nullable(isString),
+      invalidInputs: optional(tableOf(isString)),
+      before: optional({ kept: Number.isInteger, rest: turns }),
+    }),
+  };
+}
 
 /** A stored state as a run can start from it. Throws an error of the kind `config` if it is malformed. */
 export function restore(stored: unknown): State {
-  const field = isObject(stored) ? (misfit(FORMAT, stored) ?? misfitCalls(stored as unknown as State)) : 'messages';
+  const field = isObject(stored) ? (misfit(format(), stored) ?? misfitCalls(stored as unknown as State)) : 'messages';
   if (field) throw new ClaudeError('config', `The state to resume is malformed: see its "${field}"`);
   const { reply, draft, ...state } = stored as State;
   // The run writes to its calls in place.

@@ -5,8 +5,16 @@ import { toJsonSchema, type Schema } from './schema.js';
 import type { RunTool } from './tool.js';
 
 /** The fields of a tool that the API knows. No other leaves the process. */
-const DECLARED =
-  'name description strict cache_control defer_loading input_examples allowed_callers eager_input_streaming'.split(' ');
+const DECLARED = [
+  'name',
+  'description',
+  'strict',
+  'cache_control',
+  'defer_loading',
+  'input_examples',
+  'allowed_callers',
+  'eager_input_streaming',
+];
 
 /** Our spellings, and those of other libraries. Ignored, theirs would let a tool run unchecked or unapproved. */
 const SPELLINGS = {

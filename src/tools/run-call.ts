@@ -45,7 +45,7 @@ export type Approve = (
 ) => Verdict | PromiseLike<Verdict> | Subscribable<Verdict>;
 
 /** Stands for an approval that was not answered at once. */
-const WAITING = Symbol('waiting');
+const WAITING = Symbol();
 
 /** Checks, approves and runs one call. Unless it is put off, it ends with its `tool_end`: a failure is a result. */
 export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | undefined): Observable<ClaudeEvent> {

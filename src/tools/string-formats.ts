@@ -6,6 +6,15 @@ const DURATION = /^P(?!$)(\d+W|(\d+Y)?(\d+M)?(\d+D)?(T(?!$)(\d+H)?(\d+M)?(\d+([.
 const LABEL = /^(?!-)[a-z\d-]{1,63}(?<!-)$/i;
 const OCTET = /^(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)$/;
 
+function isDate(text: string): boolean {
+  // `Date` rolls 30 February over into March, and `toJSON` gives `null` for what it cannot read.
+  return (new Date(`${text}T00:00Z`).toJSON() as string | null)?.slice(0, 10) === text;
+}
+
+function isHostname(text: string): boolean {
+  return text.length <= 253 && text.split('.').every((label) => LABEL.test(label));
+}
+
 /** The formats that the API knows. */
 const FORMATS = new Map<string, (text: string) => boolean>([
   ['date', isDate],
@@ -24,13 +33,4 @@ const FORMATS = new Map<string, (text: string) => boolean>([
 export function keepsWithFormats(keyword: string, rule: unknown, value: unknown): boolean | undefined {
   const hasFormat = keyword === 'format' && FORMATS.get(String(rule));
   return hasFormat ? !isString(value) || hasFormat(value) : keeps(keyword, rule, value);
-}
-
-function isDate(text: string): boolean {
-  // `Date` rolls 30 February over into March, and `toJSON` gives `null` for what it cannot read.
-  return (new Date(`${text}T00:00Z`).toJSON() as string | null)?.slice(0, 10) === text;
-}
-
-function isHostname(text: string): boolean {
-  return text.length <= 253 && text.split('.').every((label) => LABEL.test(label));
 }

@@ -1,5 +1,4 @@
-import { blockText } from '../../protocol/events.js';
-import { fieldsOf, isString } from '../../protocol/json.js';
+import { asText, fieldsOf, isString } from '../../protocol/json.js';
 import type { ContentBlock, Turn } from '../../protocol/messages.js';
 import { blocksOf, hasSubstance, lastPrompt, type History } from '../../state/history.js';
 
@@ -24,8 +23,7 @@ export interface Copy {
  */
 export interface Part {
   readonly block: ContentBlock;
-  /** The object that the history holds for it: the block, or the turn if that turn has no blocks. */
-  readonly source: object;
+  readonly turn: Turn<ContentBlock>;
   /** The tool result that holds the block, or else the block itself. */
   readonly outer: ContentBlock;
   /** The index of its turn. */
@@ -81,13 +79,12 @@ export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undef
       const isPrefill = at > lastUserTurn && block.type === 'text';
       if (isPrefill || (isPrompt && at === newestPrompt)) return block;
       if (block.id) toolNames.set(block.id, block.name);
-      const source = blocksOf(turn).length > 0 ? block : turn;
       const isAsked = isPrompt && at >= promptStart;
       // A signature covers everything before it, so any earlier change makes it invalid.
       const isVoid = changes.length > copy.changes.length && isSignedThinking(block);
       const edit: Edit | false | undefined = isVoid
         ? [LEFT_OUT]
-        : editOf({ block, source, outer, at, isPrompt, isNew: at > lastReply, isAsked });
+        : editOf({ block, turn, outer, at, isPrompt, isNew: at > lastReply, isAsked });
       if (edit) {
         changes.push(`${edit[0]} ${nameOf(block, toolNames.get(outer.tool_use_id))} in turn ${at + 1}`);
         return edit[1] ?? [];
@@ -119,12 +116,15 @@ function isSignedThinking({ type, signature, data }: ContentBlock): boolean {
   return type.endsWith('thinking') && Boolean(signature || data);
 }
 
+/** The id of the uploaded file that `block` stands for, if it does. */
+export function fileIdOf(block: ContentBlock): unknown {
+  return fieldsOf(block.source ?? block).file_id;
+}
+
 /** For example `the document "contract.pdf"`, or `the tool result from search`. */
 function nameOf(block: ContentBlock, tool: unknown): string {
-  const { file_id, url } = fieldsOf(block.source);
-  const label = [block.title, block.name, block.file_id, file_id, url, blockText(block)].find(isString);
-  const words = ['the', block.type.replaceAll('_', ' '), label && quote(label, 60), isString(tool) && `from ${tool}`];
-  return words.filter(Boolean).join(' ');
+  const label = asText(block.title ?? block.name ?? block.text ?? fileIdOf(block));
+  return `the ${block.type.replaceAll('_', ' ')}${label ? ` ${quote(label, 60)}` : ''}${isString(tool) ? ` from ${tool}` : ''}`;
 }
 
 /** The start of `text` in quotes, on one line. */

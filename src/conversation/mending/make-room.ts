@@ -1,11 +1,12 @@
 // The mend for an error that says that the history is too long.
 import type { ErrorJson } from '../../protocol/errors.js';
+import { isString } from '../../protocol/json.js';
 import type { MessageRequest } from '../../protocol/messages.js';
 import { partsOf, type Part } from './copy.js';
 import { allOf, isGap, leaveOut, shorten, type Mend } from './mends.js';
 
 const TOO_LONG =
-  /(prompt|input|request|conversation|history)[\w ]* too.(long|large)|too m(any|uch) (tokens|images|media)|context.(length|window|limit|size)|text_limit/i;
+  /(prompt|input|request|conversation|history)[\w ]*too.(long|large)|too m(any|uch) (tokens|images|media)|context.(length|window|limit|size)|text_limit/i;
 /** Base64 has far more characters for each token. Counting them all would cut too much text. */
 const MOST_CHARACTERS_A_TOKEN = 4;
 /** The share of a request that is cut first when the error gives no counts. */
@@ -15,18 +16,18 @@ const GROWTH = 1.5;
 
 /** Whether `error` says that the request is too long. */
 export function isTooLong({ status, type, code, message }: ErrorJson): boolean {
-  return status === 413 || type === 'request_too_large' || TOO_LONG.test(`${message} ${code}`);
+  return status === 413 || TOO_LONG.test(`${message} ${type} ${code}`);
 }
 
 /** Leaves out the oldest tool results and media, as many as `error` calls for after `earlierCuts` that fell short. */
 export function makeRoom(error: ErrorJson, request: MessageRequest, earlierCuts: number): Mend {
   return (copy) => {
     const excess = excessOf(error, sizeOf(request)) * GROWTH ** earlierCuts;
-    const chosen = new Set(oldest(partsOf(copy).filter(isExpendable), excess).map(({ source }) => source));
+    const chosen = new Set(oldest(partsOf(copy).filter(isExpendable), excess).map(originOf));
     // The model has not seen a new result yet, so a long one keeps its start. That makes it another object, which
     // `chosen` does not hold, so it is not left out as well.
-    const shortenNew = shorten(({ source, isNew }) => isNew && chosen.has(source));
-    const leaveOutOthers = leaveOut(({ source }) => chosen.has(source));
+    const shortenNew = shorten((part) => part.isNew && chosen.has(originOf(part)));
+    const leaveOutOthers = leaveOut((part) => chosen.has(originOf(part)));
     return allOf(shortenNew, leaveOutOthers)(copy);
   };
 }
@@ -58,4 +59,6 @@ function oldest(parts: readonly Part[], excess: number): readonly Part[] {
   return parts;
 }
 
+/** A turn whose content is a string has no block of its own. */
+const originOf = ({ block, turn }: Part): object => (isString(turn.content) ? turn : block);
 const sizeOf = (value: object): number => JSON.stringify(value).length;

@@ -32,6 +32,7 @@ const MOST_COPIES = 12;
 export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: MendingContext): Ask {
   return (turnStart) => {
     const { messages } = turnStart.state;
+    // The API's error says best what is wrong with a malformed history.
     if (!isHistory(messages)) return askWith()(turnStart);
     const original = { messages, promptStart: promptStartOf(messages, promptIsOneTurn), changes: [] };
     const copies = search(original, followsRefusal && turnStart.turn === 1);
@@ -54,13 +55,15 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
       const conclude = (end: Step): Observable<Step> => {
         const { attempt, state } = end;
         const { error } = state;
-        if (accepted) return of(end);
         // A copy that failed with the kind `config` never reached the API, so its error says nothing of the history.
         if (error?.kind === 'config') return of(firstFailure ?? end);
-        if (!isRejected(end)) return of(end);
-        // A copy that gets a refusal has overcome the error, and each further copy would be billed.
-        if (firstFailure && !error) return of(end);
-        const next = rejections < MOST_COPIES && copies.next({ attempt, error }).value;
+        // After an error, a copy that gets a refusal has overcome that error, and each further copy would be billed.
+        const isRefusal = state.unfinished?.stopReason === 'refusal' && !firstFailure;
+        const isRejected = error
+          ? attempt && !attempt.shown && blameOf(error, attempt.request) === 'history'
+          : isRefusal;
+        if (accepted || !isRejected) return of(end);
+        const next = rejections < MOST_COPIES && copies.next(end).value;
         if (!next) return of(firstFailure ?? end);
         // The copies share the turn's retries.
         if (error) return send({ ...from, attempt }, next, rejections + 1, firstFailure ?? end);
@@ -77,12 +80,6 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
 }
 
 const endsReply = ({ event }: Step): boolean => event.type === 'turn_end' || event.type === 'error';
-
-/** Whether the API rejected the history: with an error before any text, or with the stop reason `refusal`. */
-function isRejected({ state: { error, unfinished }, attempt }: Step): boolean {
-  if (!error) return unfinished?.stopReason === 'refusal';
-  return attempt !== undefined && !attempt.shown && blameOf(error, attempt.request) === 'history';
-}
 
 /** The index of the first turn of what the user asked last. */
 function promptStartOf(history: History, isOneTurn: boolean): number {

@@ -11,7 +11,7 @@ export type Mend = (copy: Copy) => Copy;
 export type Picks = (part: Part) => boolean;
 
 /** A model that took a lost result for a call that never ran would make the call again. */
-const RESULT_GAP = `${GAP} The call itself ran.`;
+const CALL_RAN = ' The call itself ran.';
 const KEPT_CHARACTERS = 2000;
 const VALID_ID = /^[\w-]{1,128}$/;
 const BASE64_STARTS = { jpeg: '/9j/', png: 'iVBOR', gif: 'R0lGOD', webp: 'UklGR' };
@@ -44,16 +44,13 @@ export const correct: Mend = (copy) => {
     }
     if (block.type === 'text') return !blockText(block).trim() && [LEFT_OUT];
     const source = fieldsOf(block.source);
-    const media_type = block.type === 'image' && imageTypeOf(source.data);
-    return media_type ? media_type !== source.media_type && correctTo({ source: { ...source, media_type } }) : false;
+    const { data } = source;
+    const [format] = Object.entries(BASE64_STARTS).find(([, start]) => isString(data) && data.startsWith(start)) ?? [];
+    const media_type = `image/${format}`;
+    const isMislabelled = block.type === 'image' && format !== undefined && media_type !== source.media_type;
+    return isMislabelled && correctTo({ source: { ...source, media_type } });
   });
 };
-
-function imageTypeOf(base64: unknown): string | undefined {
-  const [format] =
-    Object.entries(BASE64_STARTS).find(([, start]) => isString(base64) && base64.startsWith(start)) ?? [];
-  return format && `image/${format}`;
-}
 
 /** Leaves out the blocks that `picks` holds for, whatever their type, in a way that keeps the history valid. */
 export function leaveOut(picks: Picks): Mend {
@@ -70,7 +67,7 @@ export function leaveOut(picks: Picks): Mend {
       if (!picks(part) || isGap(block)) return false;
       if (block.type !== 'tool_result') return withoutBlock(part);
       // An error can also stand for a call that was denied, and so never ran.
-      const emptied = { ...block, content: block.is_error ? GAP : RESULT_GAP };
+      const emptied = { ...block, content: block.is_error ? GAP : GAP + CALL_RAN };
       return [LEFT_OUT, callIds.has(block.tool_use_id) ? emptied : undefined];
     });
   };
@@ -94,7 +91,7 @@ function pairIdOf({ block, at }: Part): unknown {
 
 /** Whether an earlier mend has left out all that `block` held. */
 export function isGap({ text, content = text }: ContentBlock): boolean {
-  return content === GAP || content === RESULT_GAP;
+  return isString(content) && content.startsWith(GAP);
 }
 
 /** Keeps only the start of the text of each tool result that `picks` holds for. */

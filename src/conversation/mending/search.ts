@@ -1,23 +1,21 @@
 // Which copies of a rejected history are sent, and in which order.
 import type { ErrorJson } from '../../protocol/errors.js';
 import type { History } from '../../state/history.js';
-import type { Attempt } from '../step.js';
+import type { State } from '../../state/state.js';
+import type { Step } from '../step.js';
 import type { Copy } from './copy.js';
 import { guessesAfter, guessesAfterRefusal } from './guesses.js';
 import { isTooLong, makeRoom } from './make-room.js';
 import { correct, type Mend } from './mends.js';
 import { namesNewestPrompt, withoutNamed } from './named.js';
 
-/** An attempt that the API rejected: with an `error`, or else with the stop reason `refusal`. */
-export interface Rejection {
-  readonly attempt?: Attempt | undefined;
-  readonly error?: ErrorJson | undefined;
-}
+/** The end of an attempt that the API rejected: with an error, or else with the stop reason `refusal`. */
+type Rejection = Pick<Step, 'attempt'> & { readonly state: Pick<State, 'error'> };
 
 /** Yields each copy to send. If the API rejects that copy, `next` takes the rejection. */
 export type Search = Generator<Copy, void, Rejection>;
 
-const REFUSAL: Rejection = {};
+const REFUSAL: Rejection = { state: {} };
 /** A server that names one block at a time must leave some requests for the guesses. */
 const MOST_NAMED_ROUNDS = 6;
 
@@ -26,7 +24,7 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
   const sentBefore = new Set<string>();
 
   /** The copies for what the error says, and then the guesses. `round` counts the copies that `base` is built on. */
-  function* searchFrom(base: Copy, { attempt, error }: Rejection, round: number, mayGuess: boolean): Search {
+  function* searchFrom(base: Copy, { attempt, state: { error } }: Rejection, round = 0, mayGuess = true): Search {
     if (!error) return yield* tryEach(copiesOf(base, guessesAfterRefusal(base.messages)), mayGuess);
     const { request, number } = attempt!;
     const sent = request.messages as History;
@@ -54,16 +52,17 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
         if (copy !== base && sentBefore.has(key)) continue;
         sentBefore.add(key);
         const rejection = yield copy;
-        if (wordsOf(rejection.error) !== wordsOf(error)) yield* searchFrom(copy, rejection, round + 1, mayGuessAfter);
+        if (wordsOf(rejection.state.error) !== wordsOf(error))
+          yield* searchFrom(copy, rejection, round + 1, mayGuessAfter);
       }
     }
   }
 
   // The API would refuse the history itself again, and bill for it. It is sent only if there is no copy to offer.
-  if (followsRefusal) yield* searchFrom(original, REFUSAL, 0, true);
+  if (followsRefusal) yield* searchFrom(original, REFUSAL);
   if (sentBefore.size > 0) return;
   const rejection = yield original;
-  yield* searchFrom(original, rejection, 0, true);
+  yield* searchFrom(original, rejection);
 }
 
 /** The copies that differ from `base`. Each starts from `base`, so their losses never add up. */
