@@ -16,7 +16,6 @@ const LAYERS = [
   'index',
   'node',
   'api',
-  'rest',
   'bulk',
   'partial',
   'testing',
