@@ -1,10 +1,8 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { ConverseOptions, Tool } from '../node.js';
 import { wrongUse } from './failure.js';
-import { ownFolder, readText } from './files.js';
-import type { FlagsSource } from './options/flags-file.js';
+import { readText } from './files.js';
+import { withFlagsFiles, type FlagsSource } from './options/flags-file.js';
 import { CONFLICTS, FLAGS, type Values } from './options/table.js';
 
 type Parsed = ReturnType<typeof parseArgs<{ options: typeof FLAGS; allowPositionals: true; tokens: true }>>;
@@ -30,22 +28,12 @@ export async function readFlags(args: string[]): Promise<Flags> {
   if (given.help || given.version || given.completion) return { ...given, words };
   // Node has already replaced the bytes that it could not decode.
   if (`${words}${given.system}`.includes('\ufffd')) throw wrongUse('An argument is not UTF-8 text.');
-  const defaultsPath = findDefaults();
-  const hasFiles = defaultsPath !== undefined || sources.length > 0;
-  const values = hasFiles
-    ? await (await import('./options/flags-file.js')).withFlagsFiles(given, sources, defaultsPath)
-    : given;
+  const values = await withFlagsFiles(given, sources);
   const path = values['system-file'];
   if (!path) return { ...values, words };
   const system = (await readText(path)).replaceAll('\r', '\n').trimEnd();
   if (!system) throw wrongUse(`${path} is empty.`);
   return { ...values, system, words };
-}
-
-function findDefaults(): string | undefined {
-  const folder = ownFolder();
-  const path = folder && join(folder, 'default.flags');
-  return path && existsSync(path) ? path : undefined;
 }
 
 async function parse(args: string[]): Promise<{ given: Values; sources: FlagsSource[]; words: string }> {

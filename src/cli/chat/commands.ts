@@ -82,7 +82,6 @@ async function attach(session: Session, typed: string): Promise<Session> {
 }
 
 async function edit(session: Session, start: string): Promise<Session> {
-  if (!session.edit) throw wrongUse('There is no editor to open.');
   const message = await session.edit(start);
   if (message.trim()) return take({ ...session, attachments: [] }, toPrompt(session.attachments, message));
   note('The message is empty, so nothing was sent.');

@@ -24,7 +24,7 @@ export interface Session {
   readonly copies: Readonly<Record<string, HistoryFile>>;
   readonly usage: Usage;
   /** Opens the user's editor on `text`. Resolves to the message to send, which is empty if there is none. */
-  readonly edit?: (text: string) => Promise<string>;
+  readonly edit: (text: string) => Promise<string>;
   readonly over?: true;
 }
 

@@ -4,7 +4,6 @@ import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { wrongUse } from '../failure.js';
 import { expandHome, ownFolder, readText } from '../files.js';
-import { suggestFlag } from './misuse.js';
 import { allFlags, BULK_FLAGS, CONFLICTS, FLAGS, type FlagName, type Values } from './table.js';
 
 /** One `--flags FILE` or `--role NAME` of the command line. */
@@ -25,21 +24,26 @@ const NOT_FOR_BULK: readonly FlagName[] = ['history', 'continue', 'save', 'extra
 const NOT_FOR_BATCH: readonly FlagName[] = ['tools', 'mcp', 'approve', 'allow', 'only-tools', 'jobs'];
 
 /**
- * The flags of the file at `defaultsPath`, then those of the `sources`, then `given`. Later ones override earlier ones.
- * `defaults` holds the values of the first file that are still in force.
+ * The flags of default.flags, then those of the `sources`, then `given`. Later ones override earlier ones.
+ * `defaults` holds the values of default.flags that are still in force.
  */
 export async function withFlagsFiles(
   given: Values,
   sources: readonly FlagsSource[],
-  defaultsPath?: string,
 ): Promise<Values & { defaults: Values }> {
   const fromFiles: Values[] = [];
   for (const { kind, name } of sources) fromFiles.push(await readFlagsFile(kind === 'role' ? findRole(name) : name));
   const chosen = [...fromFiles, given].reduce(override, {});
-  const defaults = defaultsPath ? usableDefaults(await readFlagsFile(defaultsPath, NO_DEFAULTS), chosen) : {};
+  const defaults = usableDefaults(await readDefaults(), chosen);
   const values = override(defaults, chosen);
   const isInForce = (name: FlagName): boolean => name in values && (Array.isArray(values[name]) || !(name in chosen));
   return { ...values, defaults: pick(defaults, isInForce) };
+}
+
+async function readDefaults(): Promise<Values> {
+  const home = ownFolder();
+  const path = home && join(home, 'default.flags');
+  return path && existsSync(path) ? readFlagsFile(path, NO_DEFAULTS) : {};
 }
 
 /** Leaves out the defaults that this kind of run would refuse, such as `--jobs` for a single prompt. */
@@ -72,7 +76,7 @@ async function readFlagsFile(path: string, refused: readonly FlagName[] = []): P
   for (const [at, line] of (await readText(path)).split(/[\r\n]/).entries()) {
     if (/^\s*(#|$)/.test(line)) continue;
     const refuse = (why: string): Error => wrongUse(`${path}, line ${at + 1}: ${why}`);
-    const flag = readLine(line.trim(), dirname(path), refuse);
+    const flag = await readLine(line.trim(), dirname(path), refuse);
     const misplaced = refused.find((name) => name in flag);
     if (misplaced) throw refuse(`--${misplaced} cannot be a default. Give it on the command line, or in a role.`);
     values = override(values, flag);
@@ -92,11 +96,14 @@ function override(earlier: Values, later: Values): Values {
   return { ...kept, ...Object.fromEntries(added) };
 }
 
-function readLine(line: string, folder: string, refuse: (why: string) => Error): Values {
+async function readLine(line: string, folder: string, refuse: (why: string) => Error): Promise<Values> {
   const [, typed, rest = ''] = /^(--?[^\s=]+)(?:\s*=)?\s*(.*)$/s.exec(line) ?? [];
   if (!typed) throw refuse('A line holds one flag, such as --model ID, or a # comment.');
   const flag = allFlags().find(({ name, short }) => typed === `--${name}` || (short && typed === `-${short}`));
-  if (!flag) throw refuse(`Unknown option '${typed}'. ${suggestFlag(typed) ?? 'See claude-rx --help.'}`);
+  if (!flag) {
+    const { suggestFlag } = await import('./misuse.js');
+    throw refuse(`Unknown option '${typed}'. ${suggestFlag(typed) ?? 'See claude-rx --help.'}`);
+  }
   const { name, type, multiple } = flag;
   if (name === 'flags' || name === 'role')
     throw refuse(`A flags file cannot name another. Give --${name} on the command line.`);
