@@ -126,6 +126,16 @@ describe('the lock on the results file', () => {
     expect([(await run(server.url)).code, names()]).toEqual([0, ['out.jsonl', 'rows.csv']]);
   });
 
+  it('is given up at SIGTERM', async () => {
+    const server = await serve([stalling([])]);
+    const { start, names } = job();
+    const { child, ended } = start(server.url);
+    await until(() => server.requests.length > 0);
+    child.kill('SIGTERM');
+    await ended;
+    expect(names()).toEqual(['out.jsonl', 'rows.csv']);
+  });
+
   it('is kept fresh by the run that holds it', async () => {
     const server = await serve([stalling([])]);
     const { start, names, cwd } = job();

@@ -36,10 +36,11 @@ describe('ROWS', () => {
   ])('gives the same rows for %s', async (_, name, contents) => expect(await read(name, contents)).toEqual(expected));
 
   it.each([
+    ['a.tsv', 'note\nlate, cold\nfine, warm\n', [{ note: 'late, cold' }, { note: 'fine, warm' }]],
     ['a.csv', 'item,n\na 24" screen,1\n', [{ item: 'a 24" screen', n: '1' }]],
     [
       'a.tsv',
-      'note, short\nlate, cold\nfine, warm\n',
+      '"note, short"\nlate, cold\nfine, warm\n',
       [{ 'note, short': 'late, cold' }, { 'note, short': 'fine, warm' }],
     ],
     ['a.tsv', 'n\tnote\n1\t"Fine" is what "she" said\n', [{ n: '1', note: '"Fine" is what "she" said' }]],
@@ -96,6 +97,7 @@ describe('ROWS', () => {
     ['a.csv', 'Report,\nid,n\na,1\n', /first row must be the header/],
     ['a.csv', Buffer.from('id,n\na,caf\xe9\n', 'latin1'), /Line 2 of .* save it as UTF-8.*"CSV UTF-8"/],
     ['a.csv', Buffer.from('\ufeffid,n\na,1\n', 'utf16le'), /save it as UTF-8/],
+    ['a.tsv', 'id;n\na;1\n', /Line 1 of .* has no tab, but ";" is in every row/],
     ['a.csv', 'id,n\n', /has no rows/],
     ['a.jsonl', '{"id":1}\n{"id":2,\n', /Line 2 of .* not valid JSON/],
     ['a.json', '[{"id":1}]', /Line 1 of .* not a JSON object/],

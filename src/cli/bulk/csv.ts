@@ -47,7 +47,7 @@ export function readDialect(path: string): Dialect {
   const [start] = fileChunks(path);
   const sample = new TextDecoder().decode(start);
   const stated = SEPARATOR_LINE.exec(sample)?.[1];
-  const separator = stated ?? (/\.tsv$/i.test(path) ? '\t' : findSeparator(sample, path));
+  const separator = stated ?? (/\.tsv$/i.test(path) ? confirmTabs(sample, path) : findSeparator(sample, path));
   const cells = parseSample(sample, separator).flat();
   const has = (number: RegExp): boolean => cells.some((cell) => number.test(cell));
   // `1,234` could be a thousand.
@@ -127,6 +127,16 @@ function findSeparator(sample: string, path: string): string {
   const [one, other] = [best.separator, second.separator];
   const advice = `Say which in a new first line: sep=${one} or sep=${other}`;
   throw wrongUse(`Is the separator of ${path} "${one}" or "${other}"? Both fit its rows. ${advice}`);
+}
+
+/** A `.tsv` file with no tab has one column, unless it looks just like CSV. Then only the user can tell. */
+function confirmTabs(sample: string, path: string): string {
+  if (fitOf(sample, '\t').fitting > 0) return '\t';
+  const records = parseSample(sample, '\t').length;
+  const other = SEPARATORS.find((separator) => records > 0 && fitOf(sample, separator).fitting === records);
+  if (!other) return '\t';
+  const advice = `If that separates its columns, add the first line sep=${other} and if not, put the header in quotes`;
+  throw wrongUse(`Line 1 of ${path} has no tab, but "${other}" is in every row. ${advice}.`);
 }
 
 function fitOf(sample: string, separator: string): Fit {

@@ -3,6 +3,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ClaudeError } from '../../node.js';
 import { followLinks } from '../history/file.js';
+import { exit$ } from '../exit.js';
 import { causeOf, wrongUse } from '../failure.js';
 import { claim } from '../history/claim.js';
 import { recordTags } from './batch-records.js';
@@ -36,6 +37,8 @@ export function findOutput(name: string): Output {
 
 /** Keeps other runs away from an output until the process ends, or throws if one is using it. */
 export async function lockOutput({ name, results }: Output): Promise<void> {
+  // SIGTERM would skip the removal of the lock, and a run in another container would then wait for it to expire.
+  exit$.subscribe();
   await claim(results).catch((error: unknown) => {
     throw cannotUse(name, error);
   });
