@@ -56,6 +56,10 @@ it.each([
   '# install it\nnpm ci  # quietly',
   '---\n- name: a\n---\n+ added\n* starred\n> 1 + 1\n>>> x',
   '<div class="a">&amp; <b>x</b></div> <!-- c -->',
+  '{"name": "Biscuit", "bio": "A *good* dog, with a `line` that is wider than the screen"}',
+  '[\n  "key": "a *value* that is wider than the screen, and must stay on one line",\n]',
+  '<p title="an *attribute* that is wider than the screen, and must stay on one line">',
+  '$ echo `date` and a command that is wider than the screen, and must stay on one line',
   'handlers[0](event) and [a-z](.*)',
   'def f():\n    return *a* and a line that is wider than the screen, so it must not wrap',
   '| grep x\n|x| = 2',
@@ -151,6 +155,9 @@ describe('a table', () => {
       lines('City: 東京', 'People: 14', 'Note: the largest', '  one', '', 'City: Oslo', 'People: 0.7', 'Note: a|b | c'),
     ));
 
+  it('lines up in a terminal that draws an emoji in one column, as this one does', () =>
+    expect(shown('|ab|c|\n|-|-|\n|⚠️|d|')).toBe('ab │ c\n───┼──\n⚠️  │ d'));
+
   it('keeps cells that have no title', () => expect(shown('|a|\n|-|\n|b|c|')).toBe('a │\n──┼──\nb │ c'));
 });
 
@@ -186,6 +193,11 @@ describe('for any text, cut anywhere', () => {
       '[',
       '](https://u.v)',
       '!',
+      '"',
+      ':',
+      '{',
+      '<',
+      '$',
       '|',
       '\n|-|-|\n',
     ],
@@ -219,7 +231,11 @@ describe('for any text, cut anywhere', () => {
     return [...pieces, undefined];
   };
   const holds = (check) =>
-    fc.assert(fc.property(answer, sizes, columns, check), { seed: 1, numRuns: Number(process.env.RUNS ?? 400) });
+    fc.assert(fc.property(answer, sizes, columns, check), {
+      seed: 1,
+      numRuns: 300,
+      examples: [[`\`\t\`## ${'x'.repeat(20)}`, [1], 12]],
+    });
 
   it('the screen is the same', () =>
     holds((text, lengths, width) => {

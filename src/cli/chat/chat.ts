@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { EMPTY, expand, lastValueFrom, of, takeUntil } from 'rxjs';
-import { ClaudeError, type Turn } from '../../node.js';
+import type { Turn } from '../../node.js';
+import { ClaudeError } from '../../protocol/errors.js';
 import type { Ask } from '../ask.js';
 import { exit$ } from '../exit.js';
 import { wrongUse } from '../failure.js';

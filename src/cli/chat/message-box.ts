@@ -146,7 +146,9 @@ function tab(box: MessageBox): MessageBox {
     choices.some((choice) => !choice.startsWith(first.slice(0, at + 1).join(''))),
   );
   const added = (differsAt < 0 ? first : first.slice(0, differsAt)).join('').slice(typed.length);
-  return added || choices.length < 2 ? insert(box, added) : { ...box, request: { hint: choices.join('  ') } };
+  return added || choices.length < 2
+    ? insert(box, added)
+    : { ...box, request: { hint: choices.map((choice) => choice.trimEnd()).join('  ') } };
 }
 
 function discard(box: MessageBox): MessageBox {

@@ -1,6 +1,7 @@
 // What a terminal shows while there is no text: a spinner, and a line for each tool call and each retry.
 import { filter, map, merge, mergeMap, reduce, scan, takeWhile, tap, type Observable } from 'rxjs';
-import { ofType, type ClaudeEvent, type EventOf } from '../../node.js';
+import { ofType } from '../../conversation/operators.js';
+import type { ClaudeEvent, EventOf } from '../../node.js';
 import { isObject, isString } from '../../protocol/json.js';
 import { clip, endLine, spin } from '../screen.js';
 import { noteWrapped } from './terminal.js';
@@ -86,9 +87,12 @@ function describeServerCall(
     filter((event) => event.type === 'message_start' || event.index === start.index),
     takeWhile(({ type }) => type === 'content_block_delta', true),
     reduce(add, { json: '', isWhole: false }),
-    map(({ json, isWhole }) => (isWhole ? describeCall(String(name), json || input) : '')),
+    map(({ json, isWhole }) => (isWhole ? describeCall(String(name), json ? compact(json) : input) : '')),
   );
 }
+
+/** JSON without the spaces between its tokens, as the input of one of our tools is shown. */
+const compact = (json: string): string => json.slice(0, 1000).replace(/("(?:\\.|[^"\\])*"?)|\s+/g, '$1');
 
 /** The API's own tools fail with a content of a type such as `web_search_tool_result_error`, and MCP's with `is_error`. */
 function describeServerFailure({ type, content, is_error }: ServerBlock): string | undefined {

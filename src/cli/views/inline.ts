@@ -44,7 +44,7 @@ const CODE: Markup = {
 const EMPHASIS: Markup = {
   opens: /^\*{1,3}(?![\s*])/,
   follows: WORD_BOUNDARY,
-  whole: /^(\*{1,3})(?![\s*])((?:`[^`]*`|[^`])+?)(?<![\s\\]|\s\*+)\1(?![\w*/\\(]|\.\w)/s,
+  whole: /^(\*{1,3})(?![\s*])((?:`[^`]*`|[^`])+?)(?=\*)(?<![\s\\]|\s\*{1,3})\1(?![\w*/\\(]|\.\w)/s,
   show: ([, stars, inner], style) => {
     if ((stars === '*' ? GLOB_IN_ITALIC : GLOB_IN_BOLD).test(inner!)) return undefined;
     const emphasis = [[ITALIC], [BOLD], [BOLD, ITALIC]][stars!.length - 1]!;

@@ -1,17 +1,13 @@
 // Lays out Markdown line by line while it streams. The result does not depend on where the text was cut into deltas.
 import { map, pipe, scan, type OperatorFunction } from 'rxjs';
 import { harmless } from '../screen.js';
+import type { CitationMark } from './citations.js';
 import { closes, opening, type Fence } from './fence.js';
 import { readInline, startInline, type InlineReader } from './inline.js';
 import { layOutTable } from './table.js';
 import type { Piece } from './view.js';
 import { addSpan, BOLD, columnAfter, CYAN, DIM, endWord, paint, startParagraph, UNDERLINE } from './wrap.js';
 import type { Paragraph, Style } from './wrap.js';
-
-/** The numbers of the sources that the text before it cites, as in ` [1][2]`. */
-export interface CitationMark {
-  readonly mark: string;
-}
 
 /** What one piece of text adds to the screen. */
 export interface Layout {
@@ -59,9 +55,11 @@ const START: MarkdownState = {
 
 /** The kind of a line is decided from at most this many characters. */
 const LONGEST_START = 100;
+/** A preview is laid out anew for each delta, and each open mark in it costs a search for its partner. */
+const MOST_MARKS_IN_PREVIEW = 20;
 const CODE_INDENT = 4;
-/** A start that more text can still make into another kind: only marks, or what may be a fence. */
-const UNDECIDED = /^[\s\d>#*+\-_.,)/\\`~]*($|```|~~~)/;
+/** A start that more text can still make into another kind: only marks, a JSON key, or what may be a fence. */
+const UNDECIDED = /^[\s\d>#*+\-_.,)/\\`~[<$]*($|```|~~~)|^ *"[^"]*"?$/;
 const QUOTES = /^ *(?:> ?)*/;
 /** Indent, quote marks and a list item's marker. */
 const PREFIX = /^([ \t]*)(?:> +|>$)*([-*+] +|\d{1,9}[.)] +)?/;
@@ -69,6 +67,8 @@ const HEADING = /^ {0,3}(#{1,6}) +/;
 const RULE = /^ {0,3}(?:([-*_])\1{2,}|([-*_]) \2 \2) *$/;
 /** Four fields of a crontab's schedule, with a star among them. The fifth may be a name. */
 const CRONTAB = /^ *(?=[\d,/ \t-]*\*)([\d*,/-]+[ \t]+){4}/;
+/** Code that has no fence: JSON, HTML or XML, a shell prompt, or the first line of a script. */
+const BARE_CODE = /^ *(\{|\[[[{"]|"[^"]*":|<[a-zA-Z/!?]|\$ |#!)/;
 /** A backslash that only keeps the start of a line from being a heading, a quote or a list item. */
 const ESCAPED_START = /^( *)(?:\\(?=(?:#+|[-*+>]) )|(\d+)\\(?=[.)] ))/;
 
@@ -83,7 +83,11 @@ export function layOutMarkdown(width: () => number): OperatorFunction<Piece | Ci
 function toLayout(state: MarkdownState): Layout {
   const { line, output } = state;
   const waitsForTable = state.table !== '';
-  const preview = waitsForTable ? '' : addText({ ...state, marks: '', output: '' }, '', true).output.slice(0, -1);
+  const marks = (line.type === 'prose' && line.reader.held.match(/[*[\\]/g)) || [];
+  const preview =
+    waitsForTable || marks.length > MOST_MARKS_IN_PREVIEW
+      ? ''
+      : addText({ ...state, marks: '', output: '' }, '', true).output.slice(0, -1);
   return { settled: output, preview, column: line.type === 'prose' ? line.paragraph.column : 0, waitsForTable };
 }
 
@@ -165,7 +169,7 @@ function decideLine(last: MarkdownState, start: string, isWhole: boolean): Decis
   if (fence) return [verbatim({ ...state, fence: { ...fence, quotes } }, [DIM]), unquoted];
   // Right under text, three dashes may separate YAML documents.
   if (isWhole && state.afterBlankLine && RULE.test(start)) return [verbatim(state, [DIM]), '─'.repeat(state.width)];
-  if (start.trim() === '' || CRONTAB.test(start)) return [verbatim(state, []), start];
+  if (start.trim() === '' || CRONTAB.test(start) || BARE_CODE.test(start)) return [verbatim(state, []), start];
   return decideProse(state, start);
 }
 

@@ -48,11 +48,13 @@ function fitColumns(rows: readonly Row[], width: number): number[] | undefined {
 }
 
 function toGrid(rows: readonly Row[], widths: readonly number[], alignments: readonly string[]): string[] {
+  const moveToEndOf = (at: number): string => `\x1b[${sum(widths.slice(0, at + 1)) + at * widthOf(BETWEEN_CELLS) + 1}G`;
   const layOutRow = (row: Row): string[] => {
     const cells = widths.map((width, at) => wrap(row[at] ?? [], width));
     return Array.from({ length: largest(cells.map((cell) => cell.length)) }, (_, depth) =>
       cells
         .map((cell, at) => pad(cell[depth] ?? '', widths[at]!, alignments[at]))
+        .map((text, at) => (at < widths.length - 1 && mayBeDrawnNarrower(text) ? text + moveToEndOf(at) : text))
         .join(BETWEEN_CELLS)
         .trimEnd(),
     );
@@ -62,6 +64,11 @@ function toGrid(rows: readonly Row[], widths: readonly number[], alignments: rea
   // Where cells wrap, only a rule shows where the next row starts.
   const isWrapped = body.some((row) => row.length > 1);
   return [...header, rule, ...body.flatMap((row, at) => (isWrapped && at > 0 ? [rule, ...row] : row))];
+}
+
+/** Some terminals give an emoji such as ⚠️ one column, and some give a joined one four, which no move could mend. */
+function mayBeDrawnNarrower(text: string): boolean {
+  return text.includes('\ufe0f') && !/\u200d|\p{EMod}/u.test(text);
 }
 
 function pad(text: string, width: number, alignment = ''): string {

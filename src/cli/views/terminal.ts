@@ -1,21 +1,9 @@
 // Writes an answer, thinking and notes to a terminal, laid out for its width.
-import {
-  identity,
-  map,
-  merge,
-  mergeMap,
-  of,
-  pipe,
-  reduce,
-  scan,
-  tap,
-  type Observable,
-  type OperatorFunction,
-} from 'rxjs';
-import { ofType, type ClaudeEvent } from '../../node.js';
+import { identity, of, pipe, reduce, scan, tap, type OperatorFunction } from 'rxjs';
 import { harmless, note, print, printStyled, spin } from '../screen.js';
-import { layOutMarkdown, type CitationMark, type Layout } from './markdown.js';
-import { answerPieces, sourcesIn, thinkingPieces, type Piece, type View } from './view.js';
+import { withCitationMarks, type CitationMark } from './citations.js';
+import { layOutMarkdown, type Layout } from './markdown.js';
+import { answerPieces, thinkingPieces, type Piece, type View } from './view.js';
 import { columnAfter, DIM, paint, RESET, usableWidth, wrap } from './wrap.js';
 
 /** What to write for one layout, and what is on the screen then. */
@@ -24,18 +12,7 @@ export interface Update extends Omit<Layout, 'settled'> {
   readonly startsWaiting: boolean;
 }
 
-interface Citations {
-  /** The number of each source so far, by its description. */
-  readonly numbers: ReadonlyMap<string, number>;
-  /** The numbers that the current block cites. */
-  readonly cited: readonly number[];
-  /** The white space at the end of a block that cites. The mark goes before it, and so stays on the line of the text. */
-  readonly trailing: string;
-  readonly pieces: readonly (Piece | CitationMark)[];
-}
-
 const NO_UPDATE: Update = { output: '', preview: '', column: 0, waitsForTable: false, startsWaiting: false };
-const NO_CITATIONS: Citations = { numbers: new Map(), cited: [], trailing: '', pieces: [] };
 /** A preview is erased by moving the cursor up, so it must not scroll off the screen. */
 const MOST_PREVIEW_ROWS = 10;
 
@@ -137,50 +114,4 @@ function continuation(shown: string, wanted: string): string | undefined {
 function joinStyles(text: string): string {
   // eslint-disable-next-line no-control-regex -- it reads the sequences that `paint` writes
   return text.replace(/\x1b\[0m(?<=(\x1b\[[\d;]+m)[^\x1b]*\x1b\[0m)\1/g, '');
-}
-
-/** The pieces, with a mark after each block that cites sources. They are numbered as in the list after the answer. */
-function withCitationMarks(
-  event$: Observable<ClaudeEvent>,
-  piece$: Observable<Piece>,
-): Observable<Piece | CitationMark> {
-  type Change = (citations: Citations) => Citations;
-  return merge(
-    event$.pipe(mergeMap(sourcesIn)).pipe(
-      map(
-        (source): Change =>
-          (last) =>
-            cite(last, source),
-      ),
-    ),
-    piece$.pipe(
-      map(
-        (piece): Change =>
-          (last) =>
-            piece === undefined ? endBlock(last, [piece]) : addText(last, piece),
-      ),
-    ),
-    event$.pipe(ofType('content_block_stop')).pipe(map((): Change => (last) => endBlock(last, []))),
-  ).pipe(
-    scan((last, change) => change({ ...last, pieces: [] }), NO_CITATIONS),
-    mergeMap(({ pieces }) => pieces),
-  );
-}
-
-function cite(citations: Citations, source: string): Citations {
-  const known = citations.numbers;
-  const numbers = known.has(source) ? known : new Map(known).set(source, known.size + 1);
-  return { ...citations, numbers, cited: [...new Set(citations.cited).add(numbers.get(source)!)] };
-}
-
-function addText(citations: Citations, text: string): Citations {
-  const { cited, trailing } = citations;
-  const words = cited.length > 0 ? text.trimEnd() : text;
-  if (!words) return { ...citations, trailing: trailing + text };
-  return { ...citations, trailing: text.slice(words.length), pieces: [trailing + words] };
-}
-
-function endBlock({ numbers, cited, trailing }: Citations, after: readonly Piece[]): Citations {
-  const marks = cited.length > 0 ? [{ mark: ` ${cited.map((number) => `[${number}]`).join('')}` }] : [];
-  return { ...NO_CITATIONS, numbers, pieces: [...marks, ...(trailing ? [trailing] : []), ...after] };
 }

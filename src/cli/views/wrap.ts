@@ -93,8 +93,7 @@ export function addSpan(paragraph: Paragraph, { text, style, isCode }: Span): Pa
 
 /** The paragraph with its last word written out. */
 export function endWord(paragraph: Paragraph): Paragraph {
-  const { word } = paragraph;
-  return word.plain ? placeWord(paragraph, widthOf(word.plain)) : { ...paragraph, overflows: false };
+  return paragraph.word.plain ? placeWord(paragraph, false) : { ...paragraph, overflows: false };
 }
 
 /** The rows of a paragraph that is complete. */
@@ -115,20 +114,21 @@ function extendWord(paragraph: Paragraph, text: string, style: Style): Paragraph
   if (overflows) return { ...paragraph, output: output + paint(text, style) };
   const word = append(paragraph.word, text, style);
   const mayFit = word.plain.length <= LONGEST_WORD && columnAfter(0, indent + word.plain) <= width;
-  return mayFit ? { ...paragraph, word } : placeWord({ ...paragraph, word }, Infinity);
+  return mayFit ? { ...paragraph, word } : placeWord({ ...paragraph, word }, true);
 }
 
-function placeWord(paragraph: Paragraph, wordWidth: number): Paragraph {
+function placeWord(paragraph: Paragraph, overflows: boolean): Paragraph {
   const { width, indent, column, gap, word, output } = paragraph;
   const indentWidth = columnAfter(0, indent);
   const start = columnAfter(column, gap.plain);
-  const staysOnRow = start + wordWidth <= width || column <= indentWidth;
+  const endFrom = (from: number): number => (overflows ? Infinity : columnAfter(from, word.plain));
+  const staysOnRow = endFrom(start) <= width || column <= indentWidth;
   return {
     ...paragraph,
-    column: (staysOnRow ? start : indentWidth) + wordWidth,
+    column: endFrom(staysOnRow ? start : indentWidth),
     gap: NOTHING,
     word: NOTHING,
-    overflows: wordWidth === Infinity,
+    overflows,
     output: output + (staysOnRow ? gap.painted : `\n${indent}`) + word.painted,
   };
 }
