@@ -133,3 +133,9 @@ it('refuses a default that would take over every run', async () => {
   const result = await cli((await serve([])).url, ['Hi'], home('--each rows.csv'));
   expect(result).toMatchObject({ code: 2, stderr: oneLine('line 1: --each cannot be a default') });
 });
+
+it('ignores the defaults that --status would refuse', async () => {
+  const { url } = await serve([]);
+  const [cwd, args] = [folder(), ['--status', 'out.jsonl']];
+  expect(await cli(url, args, { cwd, ...home('--limit 5\n--json') })).toEqual(await cli(url, args, { cwd }));
+});

@@ -49,8 +49,13 @@ async function readDefaults(): Promise<Values> {
 /** Leaves out the defaults that this kind of run would refuse, such as `--jobs` for a single prompt. */
 function usableDefaults(defaults: Values, chosen: Values): Values {
   if (!BULK_FLAGS.some((name) => name in chosen)) return pick(defaults, (name) => !BULK_FLAGS.includes(name));
-  const isBatch = defaults.batch || chosen.batch || chosen.status || chosen.collect || chosen.cancel;
-  const unusable = [...NOT_FOR_BULK, ...(isBatch ? NOT_FOR_BATCH : ['no-wait'])];
+  const isAboutSentBatch = chosen.status || chosen.collect || chosen.cancel;
+  const isBatch = defaults.batch || chosen.batch || isAboutSentBatch;
+  const unusable = [
+    ...NOT_FOR_BULK,
+    ...(isBatch ? NOT_FOR_BATCH : ['no-wait']),
+    ...(isAboutSentBatch ? ['limit'] : []),
+  ];
   return pick(defaults, (name) => !unusable.includes(name));
 }
 
