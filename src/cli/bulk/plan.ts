@@ -22,6 +22,9 @@ export interface Plan {
   readonly answered: ReadonlySet<string>;
 }
 
+/** Where asking again may be a costly mistake, a message spells out the `--redo` for at most this many rows. */
+const FEW_ROWS = 20;
+
 /** Plans a run. If it does not fit the earlier results, the error says what differs and the cheapest way on. */
 export function planRun(flags: Flags, job: Job, earlier?: Earlier): Plan {
   const named = flags.redo === undefined ? undefined : rowsNamed(flags.redo.join(','), job.input);
@@ -85,7 +88,7 @@ function checkPrompt(answers: readonly StoredResult[], { origin }: Job, { result
   const what = describeDifference(others[0].origin, origin);
   const found = `${results} has ${plural(others.length, 'answer')} from another ${what}`;
   if (others.length < answers.length) return note(`claude-rx: ${found}. Only --redo asks an answered row again.`);
-  const redo = `To replace some or all of them, add ${redoFlag(others)}`;
+  const redo = `To replace some or all of them, add ${redoFlag(others, FEW_ROWS)}`;
   throw wrongUse(`${found}. To keep them and go on, use the same ${what} as before. ${redo}`);
 }
 
@@ -105,20 +108,22 @@ function checkRows(answers: readonly StoredResult[], { path, ids, isNumbered }: 
     const gone = `${plural(unmatched.length, 'answered row')} (${which(unmatched)})`;
     return note(`claude-rx: ${path} no longer has ${gone}. The answers stay in ${results}.`);
   }
+  const mayBeMistake = matchesNone || isNumbered;
   const sentences = [
     changed.length > 0
       ? `${plural(changed.length, 'row')} of ${path} changed after being answered: ${which(changed)}.`
       : `${results} belongs to other rows (${which(unmatched)}), and ${path} has none of them.`,
     matchesNone && 'Check that --each, --id and --columns are as they were.',
     isNumbered && 'Rows without an id are known by their position, so keep their order, and add new ones at the end.',
-    changed.length > 0 && `Undo the change, or ask only what changed again: add ${redoFlag(changed)}`,
+    changed.length > 0 &&
+      `Undo the change, or ask only what changed again: add ${redoFlag(changed, mayBeMistake ? FEW_ROWS : undefined)}`,
   ];
   throw wrongUse(sentences.filter(Boolean).join(' '));
 }
 
-/** `--redo` with the ids of these rows, unless they would fill the screen. */
-export function redoFlag(rows: readonly Pick<StoredResult, 'id'>[]): string {
+/** `--redo` with the ids of these rows, unless there are more than `most`. */
+export function redoFlag(rows: readonly Pick<StoredResult, 'id'>[], most = 1000): string {
+  if (rows.length > most) return '--redo ID,ID with their ids.';
   const list = rows.map(({ id }) => id).join(',');
-  if (list.length > 250) return '--redo ID,ID with their ids.';
   return `--redo${list.startsWith('-') ? '=' : ' '}${shellWord(list)}`;
 }

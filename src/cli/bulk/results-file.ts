@@ -7,7 +7,7 @@ import { causeOf, wrongUse } from '../failure.js';
 import { scratchPath } from '../history/claim.js';
 import { note } from '../screen.js';
 import { fileChunks, fileLines, openSpool, type Spool } from './disk.js';
-import { formatLine, isTorn, parseLine, RESULTS_VERSION, type Result } from './results-format.js';
+import { formatLine, isTorn, objectOf, parseLine, RESULTS_VERSION, type Result } from './results-format.js';
 
 /** What stays in memory of a line: everything but its text. */
 export interface StoredResult extends Omit<Result, 'outcome'> {
@@ -25,6 +25,10 @@ export interface StoredResults {
   readonly rows: readonly StoredResult[];
   /** Whether the file holds those lines and nothing else, such as a line that a crash tore or `--redo` replaced. */
   readonly isTidy: boolean;
+  /** The fields of all the answers in the file that are objects. */
+  readonly fields: ReadonlySet<string>;
+  /** Whether some answer in the file is not an object. */
+  readonly hasPlainAnswer: boolean;
 }
 
 /** A results file that is open for more lines. */
@@ -39,6 +43,8 @@ export interface ResultsWriter {
 export function readResults(file: string): StoredResults {
   const refuse = (why: string): ClaudeError => wrongUse(`${file} ${why}. It is left as it is.`);
   const rows = new Map<string, StoredResult>();
+  const fields = new Set<string>();
+  let hasPlainAnswer = false;
   let lastLine = { number: 0, ended: true };
   let previous: StoredResult | undefined;
   for (const { number, offset, bytes, ended } of existsSync(file) ? fileLines(file) : []) {
@@ -49,7 +55,11 @@ export function readResults(file: string): StoredResults {
     if (!parsed) continue;
     if (parsed.version > RESULTS_VERSION) throw refuse('was written by a newer claude-rx');
 
-    const { id, row } = parsed;
+    const { id, row, outcome } = parsed;
+    const object = objectOf(outcome);
+    for (const field in object) fields.add(field);
+    hasPlainAnswer ||= !object && 'text' in outcome;
+
     const origin = previous && isSameOrigin(previous, parsed) ? previous.origin : parsed.origin;
     const stored = { id, row, origin, state: stateOf(parsed), line: number, offset, length: bytes.length };
     previous = stored;
@@ -61,7 +71,8 @@ export function readResults(file: string): StoredResults {
     }
     rows.set(key, stored);
   }
-  return { file, rows: [...rows.values()], isTidy: lastLine.ended && lastLine.number === rows.size };
+  const isTidy = lastLine.ended && lastLine.number === rows.size;
+  return { file, rows: [...rows.values()], isTidy, fields, hasPlainAnswer };
 }
 
 /** The digests of the rows that have an answer. */

@@ -80,6 +80,12 @@ export function parseLine(text: string): (Result & { readonly version: number })
   return { version, id: id as Id | null, row, origin, outcome: (isAnswer ? answer : { ...answer, error }) as Outcome };
 }
 
+/** The answer as an object with fields, if `--schema` has made it one. */
+export function objectOf(outcome: Outcome): Record<string, unknown> | undefined {
+  const value = 'error' in outcome ? undefined : outcome.value;
+  return isObject(value) && !Array.isArray(value) ? value : undefined;
+}
+
 /** Whether `text` is what a crash can leave of one of our lines. */
 export function isTorn(text: string): boolean {
   const start = '{"id":';

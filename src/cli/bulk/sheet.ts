@@ -12,7 +12,7 @@ import { fileChunks, fileLines, openSpool } from './disk.js';
 import type { Job } from './job.js';
 import { commandFor, type Output } from './output.js';
 import { writing, type StoredResult, type StoredResults } from './results-file.js';
-import { parseLine, type Outcome } from './results-format.js';
+import { objectOf, parseLine, type Outcome } from './results-format.js';
 import type { Cells } from './rows.js';
 
 /** An output that has a sheet. */
@@ -93,7 +93,7 @@ export function openLayout(output: SheetOutput): LayoutWriter {
   return { addRow, save };
 }
 
-/** Writes the sheet from its layout and `results`. Throws if that would overwrite what somebody else has written. */
+/** Writes the sheet from its layout and the tidy `results`. Throws if that would overwrite what somebody else has written. */
 export function writeSheet(output: SheetOutput, results: StoredResults): void {
   const { name, sheet } = output;
   try {
@@ -148,7 +148,8 @@ function* sheetLines(sheet: string, results: StoredResults): Generator<string> {
     return parseLine(bytes.toString().trim())!.outcome;
   };
   try {
-    const { fields, needsAnswer } = answerColumns(layout, results.rows, outcomeAt);
+    const fields = [...new Set([...layout.fields, ...results.fields])];
+    const needsAnswer = results.hasPlainAnswer || fields.length === 0;
     const added = distinctNames([...fields, ...(needsAnswer ? ['answer'] : []), 'error'], columns);
     yield BOM + toLine([...columns.map(inputCell), ...added.map((name) => toCell(name, layout))]);
 
@@ -166,29 +167,13 @@ function* sheetLines(sheet: string, results: StoredResults): Generator<string> {
   }
 }
 
-/** The schema's fields and any others that the answers have, and whether some answer has no fields. */
-function answerColumns(
-  layout: Layout,
-  rows: readonly StoredResult[],
-  outcomeAt: (stored: StoredResult) => Outcome,
-): { fields: string[]; needsAnswer: boolean } {
-  const fields = new Set(layout.fields);
-  let needsAnswer = false;
-  for (const stored of rows) {
-    const { object = {}, answer } = partsOf(outcomeAt(stored));
-    for (const field of Object.keys(object)) fields.add(field);
-    needsAnswer ||= answer !== undefined;
-  }
-  return { fields: [...fields], needsAnswer: needsAnswer || fields.size === 0 };
-}
-
 /** An outcome is an `object` with fields, an `answer` for one cell, or an `error`. */
 function partsOf(outcome?: Outcome): { object?: Record<string, unknown>; answer?: unknown; error?: string } {
   if (!outcome) return {};
   if ('error' in outcome) return { error: outcome.error.message };
   const { value = outcome.text } = outcome;
-  const hasFields = typeof value === 'object' && value !== null && !Array.isArray(value);
-  return hasFields ? { object: value as Record<string, unknown> } : { answer: value };
+  const object = objectOf(outcome);
+  return object ? { object } : { answer: value };
 }
 
 /** A name that is `taken`, in any letter case, gets a number, as in `answer_2`. */
