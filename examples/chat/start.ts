@@ -9,6 +9,6 @@ if (process.env.ANTHROPIC_API_KEY) {
   const fixtures = fileURLToPath(new URL('fixtures', import.meta.url));
   const server = [process.execPath, fileURLToPath(new URL('server/main.js', import.meta.url)), '--replay'];
   const replay = spawn(process.execPath, [harness, 'replay', fixtures, '--', ...server], { stdio: 'inherit' });
-  process.on('SIGTERM', () => replay.kill());
+  for (const signal of ['SIGHUP', 'SIGTERM'] as const) process.on(signal, () => replay.kill(signal));
   replay.on('exit', (code) => (process.exitCode = code ?? 1));
 }

@@ -1,31 +1,36 @@
-import { DecimalPipe } from '@angular/common';
+import { AsyncPipe, DecimalPipe } from '@angular/common';
 import {
+  afterEveryRender,
   afterRenderEffect,
   ChangeDetectionStrategy,
   Component,
   computed,
   ElementRef,
   inject,
-  untracked,
   viewChild,
   viewChildren,
 } from '@angular/core';
 import { ChatStore } from './chat.store';
 import { RunEnding } from './ending.component';
 import { PromptBox } from './prompt-box.component';
+import { RetryNotice } from './retry-notice.component';
 import { ToolCallCard } from './tool-call.component';
 import { transcript } from './transcript';
+import { UnsentPrompts } from './unsent-prompts';
 
 /** The whole page. Text from the model and the tools reaches it by text bindings alone, so it is never read as HTML. */
 @Component({
   selector: 'chat-page',
   changeDetection: ChangeDetectionStrategy.OnPush,
-  imports: [DecimalPipe, PromptBox, RunEnding, ToolCallCard],
-  host: { '(click)': 'returnFocus($event)' },
+  imports: [AsyncPipe, DecimalPipe, PromptBox, RetryNotice, RunEnding, ToolCallCard],
+  host: { '(click)': 'returnFocus($event)', '(focusin)': 'focused = $event.target', '(pointerdown)': 'focused = null' },
   templateUrl: './chat-page.component.html',
 })
 export class ChatPage {
   protected readonly store = inject(ChatStore);
+  protected readonly pending$ = inject(UnsentPrompts).pending$;
+  /** What the user last gave the focus to, unless a click or a tap has moved it since. */
+  protected focused: EventTarget | null = null;
   protected readonly isPaused = computed(() => this.store.state().reason === 'paused');
   protected readonly entries = computed(() => {
     const chat = this.store.chat();
@@ -40,22 +45,25 @@ export class ChatPage {
     inject<ElementRef<HTMLElement>>(ElementRef).nativeElement.addEventListener('click', ignoreRepeat, {
       capture: true,
     });
-    afterRenderEffect(() => {
-      const question = this.question();
-      if (!untracked(() => this.box().hasDraft())) question?.focus();
+    // A question never takes the focus: the user may be about to type.
+    afterRenderEffect(() => this.question()?.scrollIntoView());
+    // A button can vanish while it has the focus, as Stop does when the answer ends.
+    afterEveryRender(() => {
+      if (this.focused instanceof Node && !this.focused.isConnected) this.box().focus();
     });
   }
 
-  protected readonly send = (prompt: string): Promise<boolean> => {
+  protected send(prompt: string): void {
     // In a reversed column, 0 is the end.
     this.scroller().nativeElement.scrollTop = 0;
-    return this.store.send(prompt);
-  };
+    this.store.send(prompt);
+  }
 
-  /** Most buttons go away once pressed, and would take the focus with them. After a tap, it would open the keyboard. */
+  /** After a button is pressed, the user can type on. Not after a tap, where that would open the touch keyboard. */
   protected returnFocus(event: MouseEvent): void {
-    const isTap = event instanceof PointerEvent && event.pointerType === 'touch';
-    if (event.target instanceof HTMLButtonElement && !isTap) this.box().focus();
+    if (!(event.target instanceof HTMLButtonElement)) return;
+    if (event instanceof PointerEvent && event.pointerType === 'touch') this.focused = null;
+    else this.box().focus();
   }
 }
 

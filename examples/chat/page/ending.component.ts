@@ -1,5 +1,6 @@
 import { ChangeDetectionStrategy, Component, computed, input, output } from '@angular/core';
 import type { Ending } from '../shared/chat';
+import { withStatus } from './error-text';
 
 const REASONS = new Map([
   ['stopped', 'Stopped.'],
@@ -26,7 +27,7 @@ export class RunEnding {
   readonly isLatest = input.required<boolean>();
   readonly retried = output<void>();
 
-  /** An earlier ending is no news to a screen reader. */
+  /** Only the latest ending is announced to a screen reader. */
   protected readonly role = computed(() => {
     if (!this.isLatest()) return null;
     return this.ending().error ? 'alert' : 'status';
@@ -34,6 +35,6 @@ export class RunEnding {
   protected readonly explanation = computed(() => {
     const { reason = '', error } = this.ending();
     if (!error) return REASONS.get(reason) ?? 'This answer ended early.';
-    return `The answer failed before it was complete. ${error.message}${error.status ? ` (HTTP ${error.status})` : ''}`;
+    return `The answer failed before it was complete. ${withStatus(error)}`;
   });
 }

@@ -4,7 +4,7 @@ import type { ChatEvent } from '../shared/chat';
 
 const POLL_MS = 500;
 
-/** Where a tab tells the others that it has begun to stream. A tab does not hear itself. */
+/** A tab announces here that it has begun to stream. Only the other tabs get the message. */
 const streams = new BroadcastChannel('streams');
 
 /**

@@ -1,20 +1,20 @@
 import { DecimalPipe } from '@angular/common';
 import {
-  afterRenderEffect,
+  afterNextRender,
   ChangeDetectionStrategy,
   Component,
   computed,
   inject,
   input,
-  signal,
+  output,
   viewChild,
   type ElementRef,
 } from '@angular/core';
+import { toSignal } from '@angular/core/rxjs-interop';
 import { MAX_PROMPT_LENGTH } from '../shared/chat';
-import { CURRENT_CHAT } from './chat-id';
-import { storedDraft } from './draft';
+import { UnsentPrompts } from './unsent-prompts';
 
-/** Where a prompt is written. Its text stays until the server has taken it. */
+/** Where a prompt is written. Sending empties it at once, so that the user can type on. */
 @Component({
   selector: 'prompt-box',
   changeDetection: ChangeDetectionStrategy.OnPush,
@@ -22,7 +22,7 @@ import { storedDraft } from './draft';
   template: `
     @if (isTooLong()) {
       <p class="notice error" role="alert">
-        This prompt has {{ draft().length | number }} characters, and the limit is {{ limit | number }}.
+        This prompt has {{ typed().length | number }} characters, and the limit is {{ limit | number }}.
       </p>
     }
     <form (submit)="$event.preventDefault(); submit()">
@@ -32,7 +32,7 @@ import { storedDraft } from './draft';
         autofocus
         aria-label="Prompt"
         [placeholder]="placeholder()"
-        (input)="draft.set(box.value)"
+        (input)="typed$.next(box.value)"
         (keydown)="sendOnEnter($event)"
       ></textarea>
       <ng-content />
@@ -42,26 +42,22 @@ import { storedDraft } from './draft';
 })
 export class PromptBox {
   readonly placeholder = input.required<string>();
-  /** Sends a prompt, and resolves to whether it was taken. */
-  readonly send = input.required<(text: string) => Promise<boolean>>();
+  readonly sent = output<string>();
 
-  protected readonly draft = storedDraft(`draft:${inject(CURRENT_CHAT)}`);
+  protected readonly typed$ = inject(UnsentPrompts).typed$;
+  protected readonly typed = toSignal(this.typed$, { requireSync: true });
   protected readonly limit = MAX_PROMPT_LENGTH;
-  protected readonly isTooLong = computed(() => this.draft().length > MAX_PROMPT_LENGTH);
-  private readonly isSending = signal(false);
+  protected readonly isTooLong = computed(() => this.typed().length > MAX_PROMPT_LENGTH);
   private readonly box = viewChild.required<ElementRef<HTMLTextAreaElement>>('box');
 
   constructor() {
-    // A [value] binding would miss a text that is typed and sent between two renderings.
-    afterRenderEffect(() => {
+    // A [value] binding would wait for the next rendering, and keys pressed before it would join the old text.
+    afterNextRender(() => {
       const box = this.box().nativeElement;
-      if (box.value !== this.draft()) box.value = this.draft();
+      this.typed$.subscribe((text) => {
+        if (box.value !== text) box.value = text;
+      });
     });
-  }
-
-  /** Whether the user has written something that is not on its way. */
-  hasDraft(): boolean {
-    return this.draft() !== '' && !this.isSending();
   }
 
   focus(): void {
@@ -74,16 +70,13 @@ export class PromptBox {
     // A touch keyboard has no other way to start a line.
     if (matchMedia('(pointer: coarse)').matches && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
-    void this.submit();
+    this.submit();
   }
 
-  protected async submit(): Promise<void> {
-    const text = this.draft();
-    if (!text.trim() || this.isTooLong() || this.isSending()) return;
-    this.isSending.set(true);
-    const taken = await this.send()(text);
-    this.isSending.set(false);
-    // The user may have typed on in the meantime.
-    if (taken) this.draft.update((draft) => (draft.startsWith(text) ? draft.slice(text.length) : draft));
+  protected submit(): void {
+    const text = this.typed();
+    if (!text.trim() || this.isTooLong()) return;
+    this.typed$.next('');
+    this.sent.emit(text);
   }
 }

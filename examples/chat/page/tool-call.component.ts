@@ -6,7 +6,7 @@ import type { ShownCall } from './transcript';
 @Component({
   selector: 'tool-call',
   changeDetection: ChangeDetectionStrategy.OnPush,
-  host: { role: 'group', tabindex: '-1', '[attr.aria-label]': 'call().name', '[attr.data-status]': 'status()' },
+  host: { role: 'group', '[attr.aria-label]': 'call().name', '[attr.data-status]': 'status()' },
   template: `
     <div class="heading">
       <code>{{ call().name }}</code>
@@ -43,9 +43,7 @@ export class ToolCallCard {
   );
   private readonly element = inject<ElementRef<HTMLElement>>(ElementRef).nativeElement;
 
-  /** Focuses the card, one Tab before Approve. On the button, a space that was meant for the prompt would approve. */
-  focus(): void {
-    this.element.focus({ preventScroll: true });
+  scrollIntoView(): void {
     this.element.scrollIntoView({ block: 'nearest' });
   }
 }

@@ -20,6 +20,7 @@ const StoredChat = z.object({
   }),
   past: z.array(z.union([Turn, z.object({ kind: z.string() })])),
   covered: z.int(),
+  actionIds: z.array(z.string()).optional(),
 });
 
 /** Keeps each chat in a file. It is synchronous, so that a call is on disk as running before its tool starts. */
@@ -32,19 +33,19 @@ export class ChatFiles {
     try {
       const stored: unknown = JSON.parse(readFileSync(path, 'utf8'));
       StoredChat.parse(stored);
-      const { state, past, covered } = stored as Chat;
-      return { state, past, covered };
+      const { state, past, covered, actionIds } = stored as Chat;
+      return { state, past, covered, actionIds };
     } catch (cause) {
       throw failure(`${path} cannot be read`, cause);
     }
   }
 
   /** Replaces the stored chat in one step: a crash leaves either the old one or the new one. */
-  write(id: string, { state: { draft, ...state }, past, covered }: Chat): void {
+  write(id: string, { state: { draft, ...state }, ...rest }: Chat): void {
     const path = pathOf(id);
     try {
       mkdirSync(FOLDER, { recursive: true, mode: 0o700 });
-      writeFileSync(`${path}.tmp`, JSON.stringify({ version: VERSION, state, past, covered }), { flush: true });
+      writeFileSync(`${path}.tmp`, JSON.stringify({ version: VERSION, state, ...rest }), { flush: true });
       renameSync(`${path}.tmp`, path);
     } catch (cause) {
       throw failure(`${path} cannot be written`, cause);

@@ -1,15 +1,23 @@
-import { ConflictException, Inject, Injectable, Logger } from '@nestjs/common';
-import { converse, errorsAsEvents, type ClaudeEvent, type State, type Transport } from 'claude-rx';
-import { defer, finalize, of, Subject, type Observable } from 'rxjs';
-import { DENIED, reduceChat, type Chat, type ChatEvent } from '../shared/chat.js';
+import { ConflictException, Inject, Injectable, InternalServerErrorException, Logger } from '@nestjs/common';
+import {
+  converse,
+  errorsAsEvents,
+  type ClaudeEvent,
+  type ConverseOptions,
+  type State,
+  type Transport,
+} from 'claude-rx';
+import { connect, defer, finalize, merge, of, skip, Subject, take, type Observable } from 'rxjs';
+import { reduceChat, type Chat, type ChatEvent } from '../shared/chat.js';
 import { SETTINGS, type Settings } from '../shared/settings.js';
 import { ChatFiles } from './chat-files.js';
 import { storedRun } from './stored-run.js';
-import { needsApproval, TOOLS } from './tools.js';
+import { TOOLS } from './tools.js';
 
 /** The injection token of the `Transport`, which alone holds the key. */
 export const TRANSPORT = Symbol('transport');
 
+const KEPT_ACTION_IDS = 50;
 const STOPPED: ClaudeEvent = { type: 'done', reason: 'stopped', usage: {} };
 const INTERRUPTED: ClaudeEvent = {
   type: 'error',
@@ -23,8 +31,8 @@ interface Run {
 }
 
 /**
- * Takes a stored chat one step further: each action folds an event into it, and resumes it. A chat has at most one
- * run, which belongs to no connection. No method awaits, so two requests can never resume the same state.
+ * Each action resumes a stored chat. A chat has at most one run, which goes on when the page disconnects. No method
+ * awaits, so two requests can never resume the same state.
  */
 @Injectable()
 export class ChatService {
@@ -44,27 +52,32 @@ export class ChatService {
     );
   }
 
+  /** Whether the action of this id was taken before. */
+  hasTaken(id: string, actionId: string): boolean {
+    return this.files.read(id).actionIds?.includes(actionId) ?? false;
+  }
+
   /** Starts a run. It takes the place of one that is under way or paused. */
-  prompt(id: string, content: string): void {
+  prompt(id: string, actionId: string, prompt: string): void {
     this.runs.get(id)?.stop$.next();
-    this.resume(id, reduceChat(this.atRest(id), { type: 'turn_start', turn: 1, prompt: { role: 'user', content } }));
+    this.resume(id, actionId, this.atRest(id), { prompt });
   }
 
   /** Runs or denies a call that a paused chat waits for. Throws a 409 for any other call. */
-  answer(id: string, callId: string, approved: boolean): void {
+  answer(id: string, actionId: string, callId: string, approved: boolean): void {
     const chat = this.atRest(id);
-    const call = chat.state.calls[callId];
-    if (call?.status !== 'awaiting_approval') throw new ConflictException('This call has been answered already');
-    if (approved) return this.resume(id, chat, callId);
-    const result = { type: 'tool_result', tool_use_id: callId, content: DENIED, is_error: true } as const;
-    this.resume(id, reduceChat(chat, { type: 'tool_end', id: callId, name: call.name, result }));
+    const isWaiting = chat.state.calls[callId]?.status === 'awaiting_approval';
+    if (!isWaiting) throw new ConflictException('This call has been answered already');
+    // The answer counts once, because a gateway may give a later call the same id.
+    const unused = new Set([callId]);
+    this.resume(id, actionId, chat, { approve: (call) => (unused.delete(call.id) ? approved : 'later') });
   }
 
-  /** Takes up a run that failed. Throws a 409 if the last one did not. */
-  retry(id: string): void {
+  /** Continues a run that failed. Throws a 409 if the last one did not. */
+  retry(id: string, actionId: string): void {
     const chat = this.atRest(id);
     if (!chat.state.error) throw new ConflictException('The chat has gone on since it failed');
-    this.resume(id, chat);
+    this.resume(id, actionId, chat);
   }
 
   /** Ends a run that is under way or paused. */
@@ -81,24 +94,31 @@ export class ChatService {
     return chat.state.busy ? reduceChat(chat, INTERRUPTED) : chat;
   }
 
-  private resume(id: string, chat: Chat, approvedId?: string): void {
-    // A failure to store reaches the request, so the page keeps what the user wrote.
+  /** Throws if the run cannot start or be stored, so that the POST fails and the page keeps what the user wrote. */
+  private resume(id: string, actionId: string, chat: Chat, options: ConverseOptions = {}): void {
     this.files.write(id, chat);
+    const actionIds = [...(chat.actionIds ?? []), actionId].slice(-KEPT_ACTION_IDS);
     const stop$ = new Subject<void>();
-    const event$ = this.converse(chat.state, stop$, approvedId).pipe(
-      storedRun(chat, (next) => this.files.write(id, next)),
+    const event$ = this.converse(chat.state, { ...options, stop: stop$ }).pipe(
+      storedRun({ ...chat, actionIds }, (next) => this.files.write(id, next)),
     );
     this.runs.set(id, { event$, stop$ });
-    event$.pipe(finalize(() => this.runs.delete(id))).subscribe({ error: (error) => this.logger.error(error) });
+    let failure: Error | undefined;
+    event$.pipe(finalize(() => this.runs.delete(id))).subscribe({
+      error: (error: Error) => {
+        failure = error;
+        this.logger.error(error);
+      },
+    });
+    if (failure) throw new InternalServerErrorException(failure.message);
   }
 
-  private converse(resume: State, stop: Observable<void>, approvedId?: string): Observable<ClaudeEvent> {
-    // An approval is used up, because a gateway may give a later call the same id.
-    const approvals = new Set([approvedId]);
-    return converse(
-      this.transport,
-      { model: this.settings.model, max_tokens: 4096, system: 'Answer in plain text, without Markdown.' },
-      { resume, stop, tools: TOOLS, approve: (call) => !needsApproval(call) || approvals.delete(call.id) || 'later' },
-    ).pipe(errorsAsEvents());
+  /** With no `approve` in `options`, the run pauses at each call that needs approval. */
+  private converse(resume: State, options: ConverseOptions): Observable<ClaudeEvent> {
+    const request = { model: this.settings.model, max_tokens: 4096, system: 'Answer in plain text, without Markdown.' };
+    return converse(this.transport, request, { ...options, resume, tools: TOOLS }).pipe(
+      // An error before the first event stays an error: the prompt is not in the chat yet.
+      connect((event$) => merge(event$.pipe(take(1)), event$.pipe(skip(1), errorsAsEvents()))),
+    );
   }
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
 /**
- * Refuses a request that another site made, or that came by a name other than loopback's. Listening on loopback is not
+ * Rejects a request that another site made, or whose host name is not a loopback name. Listening on loopback is not
  * enough: any page open in the user's browser could spend the key, or approve a call.
  */
 export function ownPageOnly({ headers }: IncomingMessage, response: ServerResponse, next: () => void): void {

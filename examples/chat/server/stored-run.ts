@@ -11,6 +11,7 @@ import {
   share,
   startWith,
   tap,
+  timestamp,
   type MonoTypeOperatorFunction,
   type OperatorFunction,
 } from 'rxjs';
@@ -26,7 +27,7 @@ interface Step {
 }
 
 /**
- * Folds a run onto `start`, saves the chat as it changes, and shares the run. Each reader gets a snapshot of the chat
+ * Applies a run's events to `start`, saves the chat as it changes, and shares the run. Each reader gets a snapshot of the chat
  * as it stands, and then the events that follow it. If `save` throws, the run ends with that error.
  */
 export function storedRun(start: Chat, save: (chat: Chat) => void): OperatorFunction<ClaudeEvent, ChatEvent> {
@@ -36,6 +37,7 @@ export function storedRun(start: Chat, save: (chat: Chat) => void): OperatorFunc
       scan(({ chat }, event): Step => ({ chat: reduceChat(chat, event), event }), first),
       saveWith(({ chat }) => save(chat)),
       startWith(first),
+      timestamp(),
       // Never reset: a late reader must not start the run again.
       share({
         connector: () => new ReplaySubject(1),
@@ -43,10 +45,17 @@ export function storedRun(start: Chat, save: (chat: Chat) => void): OperatorFunc
         resetOnComplete: false,
         resetOnRefCountZero: false,
       }),
-      map(({ chat, event }, index): ChatEvent =>
-        event && index > 0 ? event : { type: 'snapshot', chat, running: true },
+      map(({ value: { chat, event }, timestamp }, index): ChatEvent =>
+        event && index > 0 ? event : { type: 'snapshot', chat: later(chat, Date.now() - timestamp), running: true },
       ),
     );
+}
+
+/** The chat after `elapsedMs` with no event. Only the wait for a retry has changed. */
+function later(chat: Chat, elapsedMs: number): Chat {
+  const { retry } = chat.state;
+  if (!retry) return chat;
+  return { ...chat, state: { ...chat.state, retry: { ...retry, delayMs: Math.max(0, retry.delayMs - elapsedMs) } } };
 }
 
 /** Saves each step before it is passed on, except in the middle of a reply. */

@@ -8,6 +8,7 @@ const countdown = defineTool({
   name: 'countdown',
   description: 'Count down some seconds while the user watches.',
   input: z.object({ seconds: z.int().min(1).max(600) }),
+  needsApproval: false,
   run: ({ seconds }) =>
     timer(0, 1000).pipe(
       take(seconds + 1),
@@ -19,16 +20,12 @@ const saveNote = defineTool({
   name: 'save_note',
   description: "Add a note to the user's notes.md. The user is asked first.",
   input: z.object({ title: z.string(), text: z.string() }),
+  needsApproval: true,
   async run({ title, text }) {
     await appendFile('notes.md', `## ${title}\n\n${text}\n\n`);
     return 'Added to notes.md.';
   },
 });
 
-/** The tools that the model is offered. */
-export const TOOLS: readonly Tool[] = [localTime, countdown, saveNote];
-
-/** Whether the user must approve a call before it runs. */
-export function needsApproval({ name }: { readonly name: string }): boolean {
-  return name === saveNote.name;
-}
+/** The tools that the model is offered. The user would be asked about any that has no `needsApproval: false`. */
+export const TOOLS: readonly Tool[] = [{ ...localTime, needsApproval: false }, countdown, saveNote];

@@ -8,21 +8,24 @@ export interface Ending {
   readonly error?: { readonly message: string; readonly status?: number };
 }
 
-/** What the user is told between two turns. The model never sees it. */
+/** A notice between two turns: an ending, or a mend (a change to a history that the API rejected). Only for display. */
 export type Note = Ending | { readonly kind: 'mend'; readonly description: string };
 
 /**
- * What the server stores and the page shows. `state` is all that a run needs. But it knows only how its last run ended,
- * and a mend can take a prompt out of it, so `past` keeps the chat as the user saw it, up to the latest note.
+ * What the server stores and the page shows. `state` is all that a run needs, but it is not enough for the page: it
+ * forgets how earlier runs ended, and a mend can remove a prompt from it. So `past` keeps the chat as the user saw it,
+ * up to the latest note.
  */
 export interface Chat {
   readonly state: State;
   readonly past: readonly (Turn<ContentBlock> | Note)[];
   /** How many of the state's `messages` are covered by `past`. */
   readonly covered: number;
+  /** The ids of the latest actions that the server took. By them, a page knows what became of an unanswered POST. */
+  readonly actionIds?: readonly string[];
 }
 
-/** The first event of each stream: the chat that the later events fold onto. */
+/** The first event of each stream: the whole chat, to which the later events apply. */
 export interface Snapshot {
   readonly type: 'snapshot';
   readonly chat: Chat;
@@ -42,22 +45,23 @@ export const CHAT_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 /** The most UTF-16 units in one prompt. */
 export const MAX_PROMPT_LENGTH = 200_000;
 
-/** The result of a call that the user denied. The page knows a denial by it, so stored chats depend on these words. */
+/** The library's result for a denied call. The page recognizes a denial by these words, also in stored chats. */
 export const DENIED = 'The user denied this call.';
 
-/** The chat after `event`. The server and the page both fold with it, so they agree. */
+/** The chat after `event`. The server and the page both use this reducer, so they agree. */
 export function reduceChat(chat: Chat, event: ChatEvent): Chat {
   if (event.type === 'snapshot') return event.chat;
   const state = reduce(chat.state, event);
   if (event.type === 'mend') {
     return {
+      ...chat,
       state,
       past: [...turnsAndNotes(chat), { kind: 'mend', description: event.description }],
       covered: state.messages.length,
     };
   }
   if (event.type === 'turn_start' && event.prompt && endingOf(chat.state)) {
-    return { state, past: turnsAndNotes(chat), covered: chat.state.messages.length };
+    return { ...chat, state, past: turnsAndNotes(chat), covered: chat.state.messages.length };
   }
   return state === chat.state ? chat : { ...chat, state };
 }

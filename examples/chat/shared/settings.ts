@@ -9,3 +9,6 @@ export interface Settings {
 
 /** The injection token of the `Settings`. */
 export const SETTINGS = Symbol('settings');
+
+/** A page that shows the replay banner sends this header with each action, so that a live server can decline it. */
+export const EXPECTS_REPLAY = 'x-expects-replay';

@@ -13,9 +13,15 @@ export interface App {
   readonly folder: string;
   /** Ends it as `kill -9` does. */
   crash(): Promise<void>;
-  /** Starts it after a crash, at the same address and in the same folder. */
-  restart(): Promise<void>;
+  /** Starts it again at the same address and in the same folder, with other variables if any are given. */
+  restart(changes?: Partial<Variables>): Promise<void>;
   stop(): Promise<void>;
+}
+
+/** Where the app finds the API. With an empty key, it runs on the replay server. */
+export interface Variables {
+  readonly ANTHROPIC_API_KEY: string;
+  readonly ANTHROPIC_BASE_URL: string;
 }
 
 interface Process {
@@ -24,15 +30,16 @@ interface Process {
 }
 
 /** Starts what `npm start` does, on a free port. It inherits no variable, so it can never get a real key. */
-export async function startApp(variables: { ANTHROPIC_API_KEY: string; ANTHROPIC_BASE_URL: string }): Promise<App> {
+export async function startApp(variables: Variables): Promise<App> {
   const folder = await mkdtemp(join(tmpdir(), 'claude-rx-chat-'));
   let current = await startProcess(folder, { ...variables, PORT: '0' });
   return {
     url: current.url,
     folder,
     crash: () => current.kill('SIGKILL'),
-    async restart() {
-      current = await startProcess(folder, { ...variables, PORT: new URL(current.url).port });
+    async restart(changes) {
+      await current.kill('SIGTERM');
+      current = await startProcess(folder, { ...variables, ...changes, PORT: new URL(current.url).port });
     },
     async stop() {
       await current.kill('SIGTERM');

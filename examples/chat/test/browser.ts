@@ -36,7 +36,7 @@ export function expectIdle(page: Page): Promise<void> {
 }
 
 /** Resolves once the prompt's box holds `text`. */
-export async function expectDraft(page: Page, text: string): Promise<void> {
+export async function expectTyped(page: Page, text: string): Promise<void> {
   await until(async () => (await page.getByLabel('Prompt').inputValue()) === text);
 }
 

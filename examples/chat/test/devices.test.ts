@@ -1,21 +1,24 @@
 // The page by keyboard, by touch and on a small screen.
 import { reply, toolCall } from 'claude-rx/testing';
 import assert from 'node:assert/strict';
-import { expectDraft, expectFocus, expectText } from './browser.js';
+import { expectTyped, expectFocus, expectText, until } from './browser.js';
 import { begin, NOTE, SAVED_NOTE, scenario } from './scenario.js';
 
 const PHONE = { viewport: { width: 375, height: 667 }, hasTouch: true, isMobile: true };
 const PHONE_ON_ITS_SIDE = { ...PHONE, viewport: { width: 667, height: 320 } };
 
 scenario(
-  'the focus goes to each call that asks, and back to the prompt after Approve and Stop',
+  'Approve is two Shift+Tabs from the prompt, and the focus comes back after Approve and Stop',
   async ({ upstream, page, notes }) => {
-    const [box, cards] = [page.getByLabel('Prompt'), page.getByRole('group')];
+    const [box, approve] = [page.getByLabel('Prompt'), page.getByRole('button', { name: 'Approve' })];
     await page.keyboard.type('Note twice\n');
     (await upstream.next()).emit(reply(NOTE, toolCall('save_note', { title: 'Milk', text: 'Buy some' }, 'toolu_2')));
-    for (const card of [cards.first(), cards.last()]) {
-      await expectFocus(card);
-      await page.keyboard.press('Tab');
+    for (const waiting of [2, 1]) {
+      await until(async () => (await approve.count()) === waiting);
+      await expectFocus(box);
+      await page.keyboard.press('Shift+Tab');
+      await page.keyboard.press('Shift+Tab');
+      await expectFocus(approve.last());
       await page.keyboard.press('Enter');
     }
     (await upstream.next()).emit(begin('Both are'));
@@ -32,16 +35,52 @@ scenario(
 
 scenario('a call that asks leaves the focus with a user who is writing, two Shift+Tabs away', async ({ page, ask }) => {
   const exchange = await ask('Note this');
-  await expectDraft(page, '');
+  await expectTyped(page, '');
   await page.keyboard.type('And');
   exchange.emit(reply(NOTE));
   await expectText(page, 'Allow this call?');
   await page.keyboard.type(' then');
-  await expectDraft(page, 'And then');
+  await expectTyped(page, 'And then');
   await page.keyboard.press('Shift+Tab');
   await page.keyboard.press('Shift+Tab');
   await expectFocus(page.getByRole('button', { name: 'Approve' }));
 });
+
+scenario('what is typed just after a call asks for approval is in the box', async ({ page, ask, notes }) => {
+  (await ask('Note this')).emit(reply(NOTE));
+  await expectText(page, 'Allow this call?');
+  await page.keyboard.type(' 日本語, and more');
+  await expectTyped(page, ' 日本語, and more');
+  assert.equal(notes(), '');
+});
+
+scenario('the prompt gets the focus when Stop or a suggestion vanishes with it', async ({ page, ask }) => {
+  const cases = [
+    { button: 'Stop', events: reply('Done') },
+    { button: 'Count down from five', events: reply(NOTE) },
+  ];
+  for (const { button, events } of cases) {
+    const exchange = await ask('Hi');
+    await page.getByRole('button', { name: button }).focus();
+    exchange.emit(events);
+    await expectFocus(page.getByLabel('Prompt'));
+    await page.keyboard.type('Next');
+    await expectTyped(page, 'Next');
+  }
+});
+
+scenario(
+  'a tap on Stop does not open the touch keyboard',
+  async ({ upstream, page }) => {
+    await page.getByLabel('Prompt').blur();
+    await page.getByRole('button', { name: 'Count down from five' }).tap();
+    await upstream.next();
+    await page.getByRole('button', { name: 'Stop' }).tap();
+    await expectText(page, 'Stopped.');
+    assert.equal(await page.locator('textarea:focus').count(), 0);
+  },
+  PHONE,
+);
 
 scenario(
   'Enter on a touch keyboard starts a new line',
@@ -79,6 +118,8 @@ scenario(
   'the whole call to approve is in sight at 667 by 320, also under a banner',
   async ({ page, ask }) => {
     await page.route('**/api/settings', (route) => route.fulfill({ json: { replay: true, suggestions: ['Hi'] } }));
+    // The banner is faked, so the server must not hear that the page expects a replay.
+    await page.route('**/prompt', (route) => route.continue({ headers: { 'content-type': 'application/json' } }));
     await page.reload();
     const note = toolCall('save_note', { title: 'Milk', text: 'Buy some. '.repeat(12) });
     (await ask('Note this')).emit(reply('This needs your approval.', note));

@@ -2,7 +2,7 @@
 import { reply } from 'claude-rx/testing';
 import assert from 'node:assert/strict';
 import { MAX_PROMPT_LENGTH } from '../shared/chat.js';
-import { expectDraft, expectIdle, expectText, press, send, shown } from './browser.js';
+import { expectTyped, expectIdle, expectText, press, send, shown } from './browser.js';
 import { begin, scenario } from './scenario.js';
 
 scenario('sends a prompt whole, with its indentation, up to the limit', async ({ upstream, page }) => {
@@ -11,7 +11,7 @@ scenario('sends a prompt whole, with its indentation, up to the limit', async ({
   await page.keyboard.insertText(prompt);
   await press(page, 'Send');
   assert.equal((await upstream.next()).body.messages[0]?.content, prompt);
-  await expectDraft(page, '');
+  await expectTyped(page, '');
 });
 
 scenario('shows the limit before a longer prompt is sent', async ({ page }) => {
@@ -24,14 +24,14 @@ scenario('keeps a prompt whose POST fails', async ({ upstream, page }) => {
   await page.route('**/prompt', (route) => route.abort(), { times: 1 });
   await send(page, 'Precious');
   await expectText(page, 'The prompt did not go through. The server does not answer.');
-  await expectDraft(page, 'Precious');
+  await expectTyped(page, 'Precious');
   await press(page, 'Send');
   assert.deepEqual((await upstream.next()).body.messages, [{ role: 'user', content: 'Precious' }]);
-  await expectDraft(page, '');
+  await expectTyped(page, '');
   assert.equal(await page.getByRole('alert').count(), 0);
 });
 
-scenario('keeps a prompt that the API refuses, and sends it again', async ({ upstream, page, ask }) => {
+scenario('keeps a prompt that the API rejects, and sends it again', async ({ upstream, page, ask }) => {
   (await ask('Precious')).fail(400, 'No credit');
   await expectText(page, /No credit/);
   await page.reload();
@@ -48,6 +48,8 @@ scenario('tells of a mend, and still shows the prompt that it left out', async (
   (await ask('A bad one')).fail(400, 'Not this');
   await expectText(page, /Not this/);
   (await ask('A good one')).fail(400, 'Not this');
+  // An error that names no block is first answered with the same request again.
+  (await upstream.next()).fail(400, 'Not this');
   const mended = await upstream.next();
   assert.deepEqual(mended.body.messages, [{ role: 'user', content: 'A good one' }]);
   mended.emit(reply('Yes'));

@@ -132,7 +132,7 @@ scenario(
   },
 );
 
-scenario('refuses other origins and host names', async ({ app }) => {
+scenario('rejects other origins and host names', async ({ app }) => {
   const statusWith = async (headers: OutgoingHttpHeaders): Promise<number | undefined> => {
     const [response] = (await once(get(`${app.url}/api/settings`, { headers }), 'response')) as [IncomingMessage];
     return response.resume().statusCode;
@@ -143,7 +143,7 @@ scenario('refuses other origins and host names', async ({ app }) => {
   assert.equal(await statusWith({ 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'image' }), 403);
 });
 
-scenario('refuses a bad body, a state from the browser, and an action that has no place', async ({ app, post }) => {
+scenario('rejects a bad body, a state from the browser, and an action that has no place', async ({ app, post }) => {
   assert.equal(await post('prompt', { text: ' ' }), 400);
   assert.equal(await post('prompt', { text: 'x'.repeat(MAX_PROMPT_LENGTH + 1) }), 400);
   assert.equal(await post('prompt', { text: 'Hi', state: initialState }), 400);
@@ -154,7 +154,7 @@ scenario('refuses a bad body, a state from the browser, and an action that has n
   assert.deepEqual(await readdir(app.folder), []);
 });
 
-scenario('refuses an id that could name another file', async ({ app, post }) => {
+scenario('rejects an id that could name another file', async ({ app, post }) => {
   const uuid = crypto.randomUUID();
   for (const id of ['../notes', `../${uuid}`, `${uuid}/../x`, `${uuid}\n`, `${uuid}\0`, `A${uuid.slice(1)}`, 'con']) {
     const url = `${app.url}/api/chats/${encodeURIComponent(id)}`;

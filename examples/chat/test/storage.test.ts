@@ -4,19 +4,19 @@ import assert from 'node:assert/strict';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Request } from 'playwright-core';
-import { expectDraft, expectIdle, expectText, press, send, shown, until } from './browser.js';
+import { expectTyped, expectIdle, expectText, press, send, shown, until } from './browser.js';
 import { begin, NOTE, SAVED_NOTE, scenario } from './scenario.js';
 
 const INTERRUPTED = 'The answer failed before it was complete. The server was interrupted';
 
-scenario('a reload brings back the chat, a waiting approval and the draft', async ({ page, ask, notes }) => {
+scenario('a reload brings back the chat, a waiting approval and the typed text', async ({ page, ask, notes }) => {
   (await ask('Note this')).emit(reply('May I?', NOTE));
   await expectText(page, 'Allow this call?');
   await page.getByLabel('Prompt').fill('  Half a\nthought');
   await page.reload();
   await expectText(page, 'Allow this call?');
   assert.deepEqual(await shown(page), ['Note this', 'May I?']);
-  await expectDraft(page, '  Half a\nthought');
+  await expectTyped(page, '  Half a\nthought');
   await press(page, 'Approve');
   await expectText(page, 'done');
   assert.equal(notes(), SAVED_NOTE);
@@ -103,6 +103,15 @@ scenario('names a file that it cannot read, and does not write over it', async (
   }
 });
 
+scenario('keeps a prompt for a stored state that the library cannot resume', async ({ page, chatFile }) => {
+  const state = { busy: false, messages: [{ role: 'nobody', content: 'Hi' }], calls: {}, usage: {} };
+  await mkdir(dirname(chatFile()));
+  await writeFile(chatFile(), JSON.stringify({ version: 1, state, past: [], covered: 0 }));
+  await send(page, 'Precious');
+  await expectText(page, /^The prompt did not go through/);
+  await expectTyped(page, 'Precious');
+});
+
 scenario('runs no call that it cannot store', async ({ page, ask, chatFile, notes }) => {
   (await ask('Note this')).emit(reply(NOTE));
   await expectText(page, 'Allow this call?');
@@ -131,7 +140,7 @@ scenario('holds no connection while it is idle or waits for an approval', async 
 
   const exchange = await ask('Note this');
   await expectText(page, 'Note this');
-  assert.equal(open.size, 1);
+  await until(() => open.size === 1);
   exchange.emit(reply(NOTE));
   await expectText(page, 'Allow this call?');
   await until(() => open.size === 0);

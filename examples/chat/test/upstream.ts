@@ -1,6 +1,12 @@
 import type { MessageRequest, TransportEvent } from 'claude-rx';
 import { on, once } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  type ServerResponse,
+} from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 
@@ -12,7 +18,9 @@ export interface Exchange {
   readonly closed: Promise<unknown>;
   /** Sends events, and ends the response after a `message_stop`. */
   emit(events: readonly TransportEvent[]): void;
-  fail(status: number, message: string): void;
+  fail(status: number, message: string, headers?: OutgoingHttpHeaders): void;
+  /** Fails as a gateway does, with an HTML page. */
+  failWithPage(status: number, title: string, headers?: OutgoingHttpHeaders): void;
   /** Ends the response, wherever it is. */
   cut(): void;
 }
@@ -48,8 +56,11 @@ async function toExchange(request: IncomingMessage, response: ServerResponse): P
       if (events.at(-1)?.type === 'message_stop') response.end();
     },
     cut: () => response.end(),
-    fail(status, message) {
-      response.writeHead(status, { 'content-type': 'application/json' });
+    failWithPage(status, title, headers) {
+      response.writeHead(status, { 'content-type': 'text/html', ...headers }).end(`<title>${title}</title>`);
+    },
+    fail(status, message, headers) {
+      response.writeHead(status, { 'content-type': 'application/json', ...headers });
       response.end(JSON.stringify({ type: 'error', error: { message } }));
     },
   };
