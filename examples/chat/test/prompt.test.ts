@@ -53,7 +53,7 @@ scenario('tells of a mend, and still shows the prompt that it left out', async (
   const mended = await upstream.next();
   assert.deepEqual(mended.body.messages, [{ role: 'user', content: 'A good one' }]);
   mended.emit(reply('Yes'));
-  await expectText(page, /left out the prompt "A bad one"/i);
+  await expectText(page, /left out the text "A bad one"/i);
   await expectText(page, 'Yes');
   await expectIdle(page);
 
