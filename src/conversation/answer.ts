@@ -15,15 +15,15 @@ interface RunSoFar {
 const START: RunSoFar = { unfinished: '' };
 
 /**
- * The text of the last reply, once, when the events end. A reply that the API paused and then continued counts as
- * one. A run that stopped short fails with a `ClaudeError` of the
- * kind `truncated`, whose `code` is the reason and whose `partial` is what arrived. An `error` event is thrown.
+ * Emits the text of the last reply when the events complete. A reply that the API paused and then continued counts as
+ * one reply. If the run stopped before its answer was complete, fails with a `ClaudeError` of the kind `truncated`,
+ * whose `code` is the reason and whose `partial` is what arrived. An `error` event is thrown.
  */
 export function finalText(): OperatorFunction<ClaudeEvent, string> {
   return pipe(finalReply(), map(messageText));
 }
 
-/** The last reply, once, when the events end. Fails as `finalText` does. */
+/** Emits the last reply when the events complete. Fails as `finalText` does. */
 export function finalReply(): OperatorFunction<ClaudeEvent, Message> {
   return pipe(reduce(follow, START), map(finishedReply));
 }
@@ -37,7 +37,10 @@ function follow(soFar: RunSoFar, event: ClaudeEvent): RunSoFar {
   return text ? { ...soFar, unfinished: soFar.unfinished + text } : soFar;
 }
 
-/** Where the API pauses a long turn is chance, so the answer must not depend on it. */
+/**
+ * Joins a reply to the paused reply that it continues. The API may pause a long turn at any point, and the answer must
+ * not depend on where.
+ */
 function joinPaused(before: Message | undefined, reply: Message): Message {
   const isContinued = before?.stop_reason === 'pause_turn' || before?.stop_reason === 'compaction';
   return isContinued ? { ...reply, content: [...before.content, ...reply.content] } : reply;

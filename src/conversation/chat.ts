@@ -33,17 +33,17 @@ export interface ChatOptions<Context = PrepareContext> extends Omit<ConverseOpti
 /** What a chat carries from one run to the next. */
 interface ChatSoFar {
   readonly state: State;
-  /** Whether a turn has started, so that readers have the history. */
+  /** Whether a turn has started, which means that subscribers have received the history. */
   readonly hasStarted: boolean;
 }
 
-/** Takes a prompt's place for the run that a stored state left unfinished. */
+/** Used in place of a prompt, to continue the run that a stored state left unfinished. */
 const RESUME = Symbol('resume');
 type Cue = Prompt | typeof RESUME;
 
 /**
- * Runs `converse` for each prompt, on one continuing history. Each run ends with a `done` or an `error` event, and
- * the chat goes on after either. Completes when the prompts and the last run have.
+ * Runs `converse` for each prompt, on one continuing history. Each run ends with a `done` or an `error` event, and the
+ * chat goes on after either. Completes when the prompts have completed and the last run has ended.
  */
 export function chat(
   transport: Transport,
@@ -70,7 +70,7 @@ export function chatSteps(
 
     const runFor = (cue: Cue, { state, hasStarted }: ChatSoFar): Observable<Step> => {
       if (cue === RESUME && !wasCutOff(state)) return EMPTY;
-      // Sent with every prompt, `compaction` would summarize for ever and never answer.
+      // Only the first run asks for `compaction`. Otherwise every prompt would get a summary and never an answer.
       const fields = hasStarted ? { ...request, compaction: undefined } : request;
       const prompt = cue === RESUME ? undefined : cue;
       const isResumed = hasStarted || resume !== undefined;
@@ -84,7 +84,7 @@ export function chatSteps(
     return prompt$.pipe(
       startWith<Cue>(RESUME),
       oneRunAtATime(runFor, first, whenBusy === 'drop'),
-      // A handler may stop or prompt. What that causes must wait until its own event has been delivered.
+      // A subscriber may stop the run or send a prompt while it handles an event. The resulting events must wait.
       inOrder(),
     );
   });
@@ -104,7 +104,7 @@ function oneRunAtATime(
       const remember = (step: Step): Step => {
         state = step.state;
         hasStarted ||= step.turn > 0;
-        // A step has the usage of its own run alone.
+        // A step holds only the usage of its own run, so the chat's total is kept here.
         if (endsRun(step.event)) usage = addUsage(usage, state.usage);
         return step;
       };
@@ -116,7 +116,10 @@ function oneRunAtATime(
     });
 }
 
-/** A run that was stopped, or that reached `maxTurns`, ended as the caller wished: the chat waits for a prompt. */
+/**
+ * Whether the chat should continue the stored run by itself. A run that was stopped, or that reached `maxTurns`, ended
+ * as the caller wished, so the chat then waits for a prompt.
+ */
 function wasCutOff(state: State): boolean {
   return state.busy || state.error !== undefined || openCalls(state).length > 0;
 }

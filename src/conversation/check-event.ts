@@ -9,7 +9,7 @@ import { hasShape, isTooDeep, malformed } from '../protocol/well-formed.js';
 import type { Draft } from '../state/draft.js';
 import { clientCalls } from '../state/history.js';
 
-/** Throws if `event` reports a failure, has no place in `draft`, or nests tool input deeper than `maxInputDepth`. */
+/** Throws if `event` reports a failure, is malformed or out of order, or nests a tool input over `maxInputDepth`. */
 export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInputDepth: number): void {
   if (isLoopType(event.type)) return;
   if (event.type === 'error') {
@@ -24,9 +24,10 @@ export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInpu
   if (event.type === 'message_stop') checkWhole(draft, true);
 }
 
-/** Returns `draft` if it is a whole reply whose calls can be told apart, and throws if not. */
+/** Returns `draft` if the reply is complete and its calls have distinct ids. Otherwise throws. */
 export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
-  // A proxy can end the body cleanly in mid-answer, so it takes two signs of an end to prove one.
+  // A proxy can close the body cleanly in the middle of a reply. So a reply is complete only with two of these three
+  // signs: `message_stop`, a stop reason, and no open block.
   const signs = [stopped, draft?.message.stop_reason, draft && Object.keys(draft.open).length === 0];
   if (!draft || signs.filter(Boolean).length < 2) {
     throw new ClaudeError('truncated', 'The reply was cut off before it was complete', { retryable: true });
@@ -39,13 +40,16 @@ export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
 function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {
   if (!draft) return !/^(content_block_(start|delta)|message_(delta|stop))$/.test(event.type);
   if (event.type === 'content_block_delta') return Object.hasOwn(draft.open, event.index);
-  // Some gateways send it twice.
+  // Some gateways send `message_start` twice.
   if (event.type === 'message_start')
     return draft.message.content.length === 0 && draft.message.id === event.message.id;
   return true;
 }
 
-/** Whether a tool input that `event` brings whole, or whose block it may close, nests over `limit`. */
+/**
+ * Whether a tool input nests deeper than `limit`. It checks the inputs in `event`, and the streamed input of each block
+ * that `event` may close.
+ */
 function hasDeepInput(event: ClaudeEvent, draft: Draft | undefined, limit: number): boolean {
   if (event.type === 'content_block_delta') return false;
   const {

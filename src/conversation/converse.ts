@@ -27,7 +27,10 @@ export interface PrepareContext {
   readonly usage?: Usage;
 }
 
-/** `PrepareContext` as a run gives it. Only a direct call of `prepare`, as in a test, may leave `usage` out. */
+/**
+ * The `PrepareContext` that a run passes, which always has `usage`. Only a direct call of `prepare`, as in a test, may
+ * leave it out.
+ */
 export type RunContext = Required<PrepareContext>;
 
 /** How a conversation is run. */
@@ -35,8 +38,8 @@ export interface ConverseOptions<Context = PrepareContext> extends StreamOptions
   /** The most turns in one run. A turn's retries and mended copies do not count. Default: 20. */
   readonly maxTurns?: number | undefined;
   /**
-   * Answers with the request to send for this turn. Its changes reach neither the history nor the next turn. Only the
-   * tools in that request can run, and it may add defined tools.
+   * Returns the request to send for this turn. Its changes affect neither the history nor the next turn. Only the tools
+   * in the returned request can run, and `prepare` may add defined tools to it.
    */
   readonly prepare?:
     | ((
@@ -44,13 +47,16 @@ export interface ConverseOptions<Context = PrepareContext> extends StreamOptions
         context: Context,
       ) => MessageRequest | PromiseLike<MessageRequest> | Subscribable<MessageRequest>)
     | undefined;
-  /** Whether a history that the API refuses is tried again as a mended copy. Default: `true`. */
+  /** Whether a history that the API rejects is tried again as a mended copy. Default: `true`. */
   readonly mend?: boolean | undefined;
-  /** A value ends the run under way, with a `done` whose reason is `stopped`. */
+  /** When this emits, the run under way ends with a `done` whose reason is `stopped`. */
   readonly stop?: ObservableInput<unknown> | undefined;
-  /** A stored state to go on from, in place of `request.messages`. The events fold onto it. */
+  /** A stored state to continue from, in place of `request.messages`. The run's events apply on top of this state. */
   readonly resume?: State | undefined;
-  /** The user's next message. It cancels the calls that `resume` waits for, and gives up a request that it left. */
+  /**
+   * The user's next message. With `resume`, it cancels the calls that the stored state is waiting for, and an
+   * unfinished request is not sent again.
+   */
   readonly prompt?: Prompt | undefined;
 }
 
@@ -92,15 +98,21 @@ export function converse(
 /** Where a run starts. */
 export interface RunStart {
   readonly state: State;
-  /** Whether readers have `state`. If not, the history is `request.messages`, and the first event carries it. */
+  /**
+   * Whether subscribers already have `state`. If not, the history is `request.messages`, and the first event carries
+   * it.
+   */
   readonly isResumed: boolean;
-  /** With no prompt, a resumed run takes up the run that `state` left unfinished. */
+  /** Without a prompt, a resumed run continues the run that `state` left unfinished. */
   readonly prompt?: Prompt | undefined;
-  /** Whether what the user asks is one turn, as in a chat. Otherwise it is all user turns since the reply before. */
+  /** Whether the run's prompt is one turn, as in a chat. Otherwise it is all user turns since the previous reply. */
   readonly promptIsOneTurn: boolean;
 }
 
-/** The steps of one run: the plan of a tool loop, handed to `loop`. Throws an error of the kind `config` on a bad option. */
+/**
+ * Builds the `Plan` of a tool loop, and returns the steps that `loop` makes of it. Throws an error of the kind `config`
+ * if an option is invalid.
+ */
 export function run(
   transport: Transport,
   request: ChatRequest,
@@ -124,7 +136,10 @@ export function run(
   const askWith: AskWith = (mended, watch) =>
     asking(transport, (from) => requestFor(from.turn, { ...from.state, ...mended }), options, watch);
 
-  /** A stored state does not hold the tools of the request that led to its calls, so that request is made anew. */
+  /**
+   * Runs the calls that a stored state is waiting for. The state does not hold the tools, so this rebuilds the request
+   * that led to the calls, and takes the tools from it.
+   */
   const answerStoredCalls = ({ state }: Position): Observable<ClaudeEvent> => {
     if (!isWaiting(state)) return EMPTY;
     const request$ = requestFor(repliesSincePrompt(state.messages), {
@@ -152,7 +167,10 @@ export function run(
   return loop({ state: { ...start, usage: {} }, turn: 0 }, plan, options.stop);
 }
 
-/** The first event of a run, unless it takes up an unfinished one. The history travels once; later prompts come alone. */
+/**
+ * The first event of a run, or `undefined` if the run continues an unfinished one. Only a conversation's first event
+ * carries the whole history. A later run's event carries just its prompt.
+ */
 function openingOf({ isResumed, prompt }: RunStart, { messages }: ChatRequest): EventOf<'turn_start'> | undefined {
   const start = { type: 'turn_start', turn: 1 } as const;
   if (prompt === undefined) return isResumed ? undefined : { ...start, messages };

@@ -40,19 +40,19 @@ import { untilWhole, type Arrival } from './until-whole.js';
 /** Sends one turn's request, with its retries. The last step is a `turn_end` or an `error`. */
 export type Ask = (from: Position) => Observable<Step>;
 
-/** What tells one kind of run from another. */
+/** The steps in which one kind of run differs from another, such as `stream` from `converse`. */
 export interface Plan {
   /** The first events of the run. */
   readonly open: (start: Position) => Observable<ClaudeEvent>;
-  /** The request and the reply of a turn that has started. */
+  /** Sends the request of a turn that has started, and reads the reply. */
   readonly ask: Ask;
-  /** The answer to a whole reply: the events of its tool calls. */
+  /** Runs the tool calls of a complete reply, and emits their events. */
   readonly answer: (turnEnd: Position) => Observable<ClaudeEvent>;
-  /** What follows that answer: the next `turn_start`, or `done`. */
+  /** Returns the event that follows the tool calls: the next `turn_start`, or `done`. */
   readonly follow: (last: Position) => ClaudeEvent;
 }
 
-/** The `Ask` that sends what `requestFor` gives. All that arrives passes through `watch` before it is folded. */
+/** Makes an `Ask` that sends the request from `requestFor`. The reply is piped through `watch` before it is folded. */
 export function asking(
   transport: Transport,
   requestFor: (from: Position) => Observable<TurnRequest>,
@@ -87,7 +87,7 @@ export function loop(start: Position, plan: Plan, stop: ObservableInput<unknown>
   const runTools = (turnEnd: Step): Observable<Step> =>
     plan.answer(turnEnd).pipe(scan(record, turnEnd), startWith(turnEnd));
 
-  // Each step goes straight to the reader, but for `turn_end`, which switches into the tools.
+  // Each step is emitted directly, except that `turn_end` also starts the tools.
   const takeTurn = (turnStart: Position): Observable<Step> =>
     plan.ask(turnStart).pipe(branch(({ event }) => event.type === 'turn_end', switchMap(runTools)));
 
@@ -102,11 +102,11 @@ export function loop(start: Position, plan: Plan, stop: ObservableInput<unknown>
   const halt = (last: Position): Observable<Step> | undefined =>
     endsRun(last.event) ? undefined : of(record(last, done(last, 'stopped')));
 
-  // `unfold` plays `open`, and then `next` again and again, each time from the latest step.
+  // `unfold` runs `open` once and then `next` repeatedly, each time with the latest step.
   return unfold(start, open, next, from(stop).pipe(map(() => halt)));
 }
 
-/** The events of a run, whose `error` step is thrown. */
+/** Maps the steps of a run to their events. An `error` step makes the Observable fail with its exception. */
 export function toEvents(): OperatorFunction<Step, ClaudeEvent> {
   return pipe(
     inOrder(),

@@ -30,7 +30,9 @@ export function finalOutput<Value = unknown>(schema: Schema<Value>): OperatorFun
     });
 }
 
-/** The request's `output_config.format` for `schema`. Throws an error of the kind `config` if there is none. */
+/**
+ * The request's `output_config.format` for `schema`. Throws an error of the kind `config` if the schema is unusable.
+ */
 export function outputFormat(schema: Schema): OutputFormat {
   return usable(() => {
     assertCheckable(schema);
@@ -40,7 +42,7 @@ export function outputFormat(schema: Schema): OutputFormat {
   });
 }
 
-/** The value that a whole reply spells, checked against `schema`. Fails as `finalOutput` does on a mismatch. */
+/** Parses the JSON of a complete reply, and checks it against `schema`. Fails as `finalOutput` does on a mismatch. */
 export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
   const check = (): unknown => {
     const value = tryParse(jsonText(reply));
@@ -55,17 +57,20 @@ export function outputOf<Value>(schema: Schema<Value>, reply: Message): Observab
   );
 }
 
-/** `outputOf` for a reader of the value, and not of the text: it also fails on a large number that parsing changes. */
+/**
+ * Like `outputOf`, but also fails if parsing would change a large number. Use it when the caller gets the parsed value
+ * and not the text.
+ */
 export function exactOutputOf<Value>(schema: Schema<Value>, reply: Message): Observable<Value> {
   const text = jsonText(reply);
-  // The far digits of a fraction are no loss, while those of an id are.
+  // Losing the last digits of a fraction is harmless, but losing those of a large id is not.
   if (!losesDigits(text) || !mayHaveLostDigits(tryParse(text))) return outputOf(schema, reply);
   return throwError(() => mismatch(reply, 'has a number that is too large to read exactly. Ask for it as a string'));
 }
 
 /**
- * The JSON that a reply ends in. The model may write words of its own before a server tool, such as a web search, so
- * leading text blocks are skipped until the rest is JSON. If it never is, the whole text.
+ * The JSON text at the end of a reply. The model may write prose before it uses a server tool, such as a web search, so
+ * leading text blocks are skipped until the rest is JSON. If the rest is never JSON, returns the whole text.
  */
 export function jsonText(reply: Message): string {
   const whole = messageText(reply);
@@ -87,7 +92,7 @@ function assertCheckable(schema: Schema): void {
   if (reason) throw new Error(reason);
 }
 
-/** What `use` gives. Its failure is the schema's. */
+/** Returns the result of `use`. If `use` throws, reports that as an unusable schema, with the kind `config`. */
 function usable<Result>(use: () => Result): Result {
   try {
     return use();

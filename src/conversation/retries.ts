@@ -7,7 +7,9 @@ export interface RetryOptions {
   readonly maxRetries?: number | undefined;
   /** The longest wait that a server may ask for; a longer one fails at once. Default: one minute. */
   readonly maxRetryDelayMs?: number | undefined;
-  /** Also retry a reply that failed midway. Its text then goes out twice; the reducer shows the new attempt alone. */
+  /**
+   * Also retry a reply that failed midway. Its text is then emitted twice, but the state shows only the new attempt.
+   */
   readonly restart?: boolean | undefined;
   /** The source of jitter, from 0 to 1. `() => 0` gives the plain backoff: 500 ms, 1 s, 2 s and so on to 8 s. */
   readonly random?: (() => number) | undefined;

@@ -20,19 +20,19 @@ export interface StreamOptions extends RetryOptions {
   readonly maxInputDepth?: number | undefined;
 }
 
-/** Where a run stands. */
+/** How far a run has come: its state, its turn and its attempt. */
 export interface Position {
   /** What happened last. */
   readonly event?: ClaudeEvent;
-  /** Its `usage` is that of this run. It is folded in place, so read it before the next step. */
+  /** The state, whose `usage` covers only this run. The next step may change it in place, so read it before then. */
   readonly state: State;
   readonly turn: number;
   readonly attempt?: Attempt;
-  /** What an `error` event stands for. */
+  /** The exception behind an `error` event. */
   readonly thrown?: unknown;
 }
 
-/** An event, and where the run stands after it. */
+/** An event, together with the run's position after that event. */
 export interface Step extends Position {
   readonly event: ClaudeEvent;
 }
@@ -48,7 +48,7 @@ export interface Attempt extends TurnRequest {
   /** Counts from 1. Each retry raises it. */
   readonly number: number;
   readonly requestId?: string;
-  /** Whether a part of its reply has gone to the reader. */
+  /** Whether any content of this attempt's reply has been emitted. */
   readonly shown?: boolean;
 }
 
@@ -73,19 +73,19 @@ export function fold(last: Position, arrival: Arrival, options: StreamOptions): 
   }
 }
 
-/** The step of an event that needs no check. */
+/** Applies an event to the state without checking the event, and returns the new step. */
 export function record({ state, turn, attempt }: Position, event: ClaudeEvent): Step {
   const next = advance(state, event, inPlace);
   if (event.type === 'turn_start') return { event, state: next, turn: event.turn, attempt: undefined };
   return { event, state: next, turn, attempt: attempt && observe(attempt, event) };
 }
 
-/** The event that ends a run here. */
+/** The `done` event for a run that ends at this position. */
 export function done({ state }: Position, reason: string | null = null): ClaudeEvent {
   return { type: 'done', reason, usage: billed(state) };
 }
 
-/** The step that ends a run with `error`. */
+/** The `error` step that ends a run because of `thrown`. */
 export function fail(last: Position, thrown: unknown): Step {
   return { ...record(last, { type: 'error', error: toClaudeError(thrown).toJSON() }), thrown };
 }
@@ -96,7 +96,10 @@ function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
   return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
 }
 
-/** What a custom transport threw. If it has an HTTP `status`, as the errors of SDKs do, it counts as that response. */
+/**
+ * Converts what a custom transport threw. If it has an HTTP error `status`, as the errors of SDKs do, it becomes the
+ * `ClaudeError` for that response. Anything else is returned unchanged.
+ */
 function adopt(thrown: unknown): unknown {
   const { status, headers, error, message } = fieldsOf(thrown);
   if (thrown instanceof ClaudeError || typeof status !== 'number' || !(status >= 400 && status < 600)) return thrown;

@@ -14,9 +14,9 @@ interface BilledEvent {
 }
 
 /**
- * Makes a conversation the work of a tool: `run: () => converse(…).pipe(subagent())`. Its events are the tool's
- * progress, its final text is the result, and what it is billed counts in the parent's usage. The call fails if the
- * conversation fails, stops short, or pauses for an approval.
+ * Lets a tool run a conversation: `run: () => converse(…).pipe(subagent())`. The conversation's events are the tool's
+ * progress, its final text is the tool's result, and its usage is added to the parent's. The call fails if the
+ * conversation fails, stops before its answer is complete, or pauses for an approval.
  */
 export function subagent(): OperatorFunction<ClaudeEvent, ClaudeEvent | string> {
   return connect((event$) => {
@@ -30,7 +30,7 @@ function bill({ after: before }: BilledEvent, event: ClaudeEvent): BilledEvent {
   return { event, before, after: addToBill(before, event) };
 }
 
-/** Each count goes to the parent as it arrives, so that none is lost if either conversation fails or is stopped. */
+/** Reports usage to the parent as it arrives, so that none is lost if either conversation fails or is stopped. */
 function toProgress({ event, before, after }: BilledEvent): ClaudeEvent & MarkedProgress {
   const billed = before === after ? {} : (difference(totalsOf(after), totalsOf(before)) as UsageByModel);
   return { ...event!, [PROGRESS_FIELDS]: Object.keys(billed).length > 0 ? { billed } : {} };

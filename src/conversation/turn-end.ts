@@ -5,7 +5,10 @@ import type { Draft } from '../state/draft.js';
 import { losesDigits, mayHaveLostDigits } from '../protocol/json-text.js';
 import { clientCalls } from '../state/history.js';
 
-/** The event for a whole reply. It names the inputs that no tool may run on, and its message has `{}` for each. */
+/**
+ * The `turn_end` event for a complete reply. It lists the inputs that no tool may run on in `invalidInputs`, and its
+ * message has `{}` in place of each.
+ */
 export function turnEnd({ message, inputs }: Draft, turn: number, request?: MessageRequest): EventOf<'turn_end'> {
   const isRounded = ({ id, input }: ToolUseBlock): boolean => {
     const json = entry(inputs, id);

@@ -24,14 +24,16 @@ export function continuing(request: ChatRequest, conversation: Continuation): Me
   return { ...request, messages, ...((id || dropsContainer) && { container }) };
 }
 
-/** `request` with no forced call, which would otherwise be made again in every turn. */
+/**
+ * Changes a `tool_choice` that forces a call to `auto`. Otherwise the model would have to call a tool in every turn.
+ */
 export function unforced(request: ChatRequest): ChatRequest {
   const { name, ...choice } = fieldsOf(request.tool_choice);
   const isForced = choice.type === 'tool' || choice.type === 'any';
   return isForced ? { ...request, tool_choice: { ...choice, type: 'auto' } } : request;
 }
 
-/** The request that `prepare` answers with. Fails with an error of the kind `config` if there is none. */
+/** Emits the request that `prepare` returns. Fails with an error of the kind `config` if it returns no object. */
 export function prepared(prepare: () => unknown): Observable<MessageRequest> {
   return firstValueOf(prepare).pipe(
     map((request) => {

@@ -5,11 +5,11 @@ import { isLoopType, type ClaudeEvent, type TransportEvent } from '../protocol/e
 /** How long a body may stay open after `message_stop`. One that ends in time leaves a socket that can be reused. */
 const LINGER_MS = 250;
 
-/** Symbols, so that no server can send them. */
+/** Mark the end and the failure of an attempt. They are symbols, so that no server can send them as event types. */
 export const ENDED = Symbol();
 export const FAILED = Symbol();
 
-/** What one attempt brings. */
+/** An event of one attempt, or the marker for that attempt's end or failure. */
 export type Arrival =
   | TransportEvent
   | ClaudeEvent
@@ -17,8 +17,8 @@ export type Arrival =
   | { readonly type: typeof FAILED; readonly thrown: unknown };
 
 /**
- * The events of one reply, and then its end or its failure as a value. The end comes right after `message_stop`, so
- * that tools need not wait for the socket. Completes when the body has ended too, or has stayed open too long.
+ * Emits the events of one reply, followed by `ENDED` or `FAILED`. `ENDED` comes right after `message_stop`, so that
+ * tools need not wait for the socket. Completes when the response body has ended too, or has stayed open too long.
  */
 export function untilWhole(): OperatorFunction<TransportEvent, Arrival> {
   return stage((output) => {
@@ -26,7 +26,7 @@ export function untilWhole(): OperatorFunction<TransportEvent, Arrival> {
     let stopped = false;
 
     const next = (event: TransportEvent): void => {
-      // A server's own `done` or `response` must not pass for ours.
+      // Drop an event from the server that imitates one of the library's own, such as `done` or a second `response`.
       const forged = isLoopType(event.type) || (event.type === 'response' && !first);
       first = false;
       if (stopped || forged) return;

@@ -5,9 +5,9 @@ import type { Message, Usage, UsageByModel } from '../protocol/messages.js';
 import { mergeDelta } from '../state/message-delta.js';
 import { addUsage, uncounted } from '../state/usage.js';
 
-/** What the events so far were billed. */
+/** The usage that has been billed for the events so far. */
 export interface Bill {
-  /** For the replies that have ended, and for sub-agents. */
+  /** The usage of the replies that have ended, and of sub-agents. */
   readonly settled: UsageByModel;
   /** The reply in progress, without its content. Its counts can still change. */
   readonly reply?: Message;
@@ -32,7 +32,7 @@ export function usageByModel(): OperatorFunction<ClaudeEvent, UsageByModel> {
   );
 }
 
-/** The bill after `event`. It is the same object if the event bears no count. */
+/** The bill after `event`. Returns `bill` itself if the event does not affect it. */
 export function addToBill(bill: Bill, event: ClaudeEvent): Bill {
   const { settled, reply } = bill;
   switch (event.type) {
@@ -41,7 +41,7 @@ export function addToBill(bill: Bill, event: ClaudeEvent): Bill {
     case 'message_delta':
       return reply ? { settled, reply: mergeDelta(reply, event) } : bill;
     case 'turn_end':
-      // The whole message knows which model took over after a fallback.
+      // After a fallback, only the complete message names the model that took over.
       return { settled: addReply(settled, event.message, reply?.model) };
     case 'tool_progress':
       return event.billed ? { ...bill, settled: addByModel(settled, event.billed) } : bill;

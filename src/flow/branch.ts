@@ -2,8 +2,9 @@ import { Subject, type MonoTypeOperatorFunction } from 'rxjs';
 import { stage } from './stage.js';
 
 /**
- * Sends the values that `picks` through `detour`, and the others straight on. Completes when both ways have.
- * Unlike `connect`, it stops reading a synchronous source when the reader leaves.
+ * Sends each value for which `picks` is true through `detour`, and emits the other values directly. Completes when both
+ * the source and the detour have completed. Unlike `connect`, it stops reading a synchronous source when the subscriber
+ * unsubscribes.
  */
 export function branch<T>(
   picks: (value: T) => boolean,

@@ -2,8 +2,8 @@ import { defer, mergeMap, Observable, type MonoTypeOperatorFunction, type Operat
 import { stage } from './stage.js';
 
 /**
- * A function that runs each task at once, or right after the task that is running. It does the job of
- * `queueScheduler`, whose one queue the host app shares.
+ * Returns a function that runs a task at once or, if another task is running, queues it to run afterwards.
+ * `queueScheduler` does the same, but it has only one queue, which the host app also uses.
  */
 function taskQueue(): (task: () => void) => void {
   const waiting: (() => void)[] = [];
@@ -23,7 +23,10 @@ function taskQueue(): (task: () => void) => void {
   };
 }
 
-/** Holds back what a handler causes until that handler has returned, so that no value overtakes an earlier one. */
+/**
+ * If a subscriber's handler makes the source emit again, delays that emission until the handler has returned. This way
+ * no value overtakes an earlier one.
+ */
 export function inOrder<T>(): MonoTypeOperatorFunction<T> {
   return stage((output) => {
     const enqueue = taskQueue();
@@ -35,7 +38,10 @@ export function inOrder<T>(): MonoTypeOperatorFunction<T> {
   });
 }
 
-/** `mergeMap`, but it works off its backlog in a loop. The original recurses, and a long backlog overflows the stack. */
+/**
+ * Like `mergeMap`, but starts the waiting values in a loop. `mergeMap` recurses, so a long queue of synchronous
+ * Observables overflows the stack.
+ */
 export function queueMap<In, Out>(project: (value: In) => Observable<Out>, concurrency = 1): OperatorFunction<In, Out> {
   return (source$) =>
     defer(() => {

@@ -1,11 +1,12 @@
 import { Observable, type Observer, type OperatorFunction, type Subscriber, type Unsubscribable } from 'rxjs';
 
-/** What a stage does with each value, and with either end if that is not to pass on as it is. */
+/** How a stage handles each value. Without an `error` or a `complete` handler, that notification is passed on. */
 export type Handlers<In> = Pick<Observer<In>, 'next'> & Partial<Observer<In>>;
 
 /**
- * An operator that costs a value one subscriber, where stock operators would take several. `open` runs for each
- * subscription and holds its state. What `next` throws becomes the error.
+ * Builds an operator that uses one subscriber, where a chain of stock operators would pass each value through several.
+ * `open` runs once for each subscription, so it can hold that subscription's state. If `next` throws, the output fails
+ * with that exception.
  */
 export function stage<In, Out>(open: (output: Subscriber<Out>) => Handlers<In>): OperatorFunction<In, Out> {
   return (input$) =>
@@ -19,7 +20,7 @@ export function stage<In, Out>(open: (output: Subscriber<Out>) => Handlers<In>):
         }
       };
       const tied$ = new Observable<In>((input) => {
-        // Tied to the output before the source starts, so that a synchronous source can be stopped too.
+        // Register the teardown before the source starts, so that unsubscribing also stops a synchronous source.
         output.add(() => release(input));
         return input$.subscribe(input);
       });
@@ -31,6 +32,6 @@ function release(input: Unsubscribable): void {
   try {
     input.unsubscribe();
   } catch {
-    // Its outcome is settled, and an exception here would skip the teardown that lets the run go on.
+    // The source's outcome is already decided. Throwing here would skip the teardown that lets the run continue.
   }
 }

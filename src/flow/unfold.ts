@@ -1,13 +1,13 @@
 import { BehaviorSubject, defer, map, merge, NEVER, switchMap, takeWhile, tap, type Observable } from 'rxjs';
 import { inOrder } from './in-order.js';
 
-/** One iteration of a loop. It starts from the latest value, and ends the loop by giving no Observable. */
+/** One iteration of a loop. It gets the latest value, and can end the loop by returning `undefined`. */
 export type Iteration<Seed, T> = (latest: Seed | T) => Observable<T> | undefined;
 
 /**
- * A loop of Observables: `first`, and then `next` each time that an iteration completes. Each value of
- * `interruption$` takes the place of the iteration under way. Unlike `expand`, it subscribes once for each iteration,
- * and no number of iterations deepens the stack.
+ * A loop of Observables. It runs `first`, and then runs `next` each time that an iteration completes. An iteration that
+ * `interruption$` emits replaces the one that is running. Unlike `expand`, it subscribes once for each iteration, and
+ * the stack does not grow with the number of iterations.
  */
 export function unfold<Seed, T>(
   seed: Seed,

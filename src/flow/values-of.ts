@@ -3,13 +3,13 @@ import { isObject } from '../protocol/json.js';
 import { stage } from './stage.js';
 
 /**
- * What a caller's function answers, be it a value, a Promise, an Observable or an async iterable. Unlike `from`, it
- * takes a string or an array as one value, and stays synchronous unless there is a Promise.
+ * Calls `produce` and emits its result, which may be a value, a Promise, an Observable or an async iterable. Unlike
+ * `from`, it treats a string or an array as one value. A plain value or a synchronous Observable stays synchronous.
  */
 export function valuesOf(produce: () => unknown): Observable<unknown> {
   return defer(() => {
     const value = produce();
-    // A stage keeps a teardown that throws away from the run.
+    // `stage` catches an exception from the teardown of the caller's Observable, so that it cannot break the run.
     if (isObservable(value)) return value.pipe(stage((output) => ({ next: (each) => output.next(each) })));
     if (!isObject(value)) return of(value);
     if (Symbol.asyncIterator in value) return value as unknown as AsyncIterable<unknown>;
@@ -18,7 +18,7 @@ export function valuesOf(produce: () => unknown): Observable<unknown> {
   });
 }
 
-/** The first of those values, or `undefined` if there is none. */
+/** The first value of `valuesOf(produce)`, or `undefined` if there is none. */
 export function firstValueOf(produce: () => unknown): Observable<unknown> {
   return valuesOf(produce).pipe(first(null, undefined));
 }

@@ -7,8 +7,9 @@ interface Container {
 }
 
 /**
- * A snapshot copies the open containers, so a very wide one would make a snapshot per fragment quadratic. Each
- * character that arrives pays for this many copied members, and a snapshot waits until it is paid for.
+ * A snapshot copies the open containers. For a very wide container, a snapshot after every fragment would take
+ * quadratic time. So each character that arrives earns credit for copying this many members, and snapshots are skipped
+ * until there is enough credit.
  */
 const COPIES_PER_CHARACTER = 8;
 
@@ -20,8 +21,9 @@ class LazyTokenizer extends Tokenizer {
 }
 
 /**
- * A reader of one JSON text in fragments, in linear time. For each it returns a snapshot of the value so far, or
- * `undefined` if there is none to show. Finished parts are shared between snapshots, and none is ever changed.
+ * Returns a function that reads one JSON text fragment by fragment, in linear time. Each call returns a snapshot of the
+ * value so far, or `undefined` if there is none to show. Snapshots share their finished values, and no snapshot is ever
+ * changed.
  */
 export function growingJson(): (fragment: string) => unknown {
   const root: unknown[] = [];
@@ -39,7 +41,7 @@ export function growingJson(): (fragment: string) => unknown {
   const tokenizer = new LazyTokenizer({ emitPartialTokens: true });
   tokenizer.onError = () => (broken = true);
   tokenizer.onToken = ({ token, value, partial }) => {
-    // Half a number would be a wrong number, so only text is shown unfinished.
+    // Half a number would be a wrong number, so only strings are shown before they are complete.
     unfinishedText = partial && token === TokenType.STRING ? value : undefined;
     if (partial || token === TokenType.COMMA || token === TokenType.COLON) return;
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) {

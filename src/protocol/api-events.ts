@@ -9,7 +9,10 @@ export type Delta =
   | { readonly type: 'input_json_delta'; readonly partial_json: string }
   | { readonly type: 'compaction_delta'; readonly content: string | null; readonly encrypted_content?: string | null };
 
-/** The API's events. Closed so that `type` narrows it; at run time, events of other types pass through too. */
+/**
+ * The API's events. The union lists only known types, so that `type` narrows it. At run time, events of other types
+ * pass through too.
+ */
 export type ApiEvent =
   | { readonly type: 'message_start'; readonly message: Message }
   | { readonly type: 'content_block_start'; readonly index: number; readonly content_block: ContentBlock }

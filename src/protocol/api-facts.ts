@@ -1,10 +1,13 @@
 import type { ErrorJson } from './errors.js';
 import { asText, fieldsOf, isString, known, tryParse } from './json.js';
 
-/** What a server can say of a failure in JSON. */
+/** The fields of an error that a server's JSON can supply. */
 export type ApiFacts = Partial<Pick<ErrorJson, 'message' | 'type' | 'code' | 'paths' | 'requestId'>>;
 
-/** What the `{ error }` of a response body or of an event says, led by the cause that a gateway has wrapped in it. */
+/**
+ * Reads the `{ error }` of a response body or of an event. If a gateway has wrapped the provider's error in
+ * `error.metadata.raw`, the provider's message comes first, and the gateway's follows in parentheses.
+ */
 export function apiFacts(body: unknown): ApiFacts {
   const outer = ownFacts(body);
   const { raw } = fieldsOf(fieldsOf(fieldsOf(body).error).metadata);
@@ -15,7 +18,7 @@ export function apiFacts(body: unknown): ApiFacts {
   return { ...outer, ...known(inner), message };
 }
 
-/** What `{ error }` itself says. Gateways and relays also send a bare string, or `{ message }`. */
+/** Reads `{ error }` without unwrapping it. Gateways and relays also send a bare string, or `{ message }`. */
 export function ownFacts(body: unknown): ApiFacts {
   const { error = body, request_id } = fieldsOf(body);
   const { message = error, type, details } = fieldsOf(error);

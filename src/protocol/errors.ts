@@ -1,13 +1,13 @@
 import { asText, isObject, known } from './json.js';
 import type { Message } from './messages.js';
 
-/** What went wrong. `unknown` is an exception of other code that `errorsAsEvents` caught. */
+/** What went wrong. `unknown` is an exception that other code threw and that `errorsAsEvents` caught. */
 export type ErrorKind = 'api' | 'connection' | 'timeout' | 'truncated' | 'protocol' | 'limit' | 'config' | 'unknown';
 
 /** A failure as plain JSON. */
 export interface ErrorJson {
   readonly kind: ErrorKind;
-  /** For the kind `api`, the API's own words. */
+  /** For the kind `api`, this is the API's own message. */
   readonly message: string;
   /** Whether sending the same request again can help. */
   readonly retryable: boolean;
@@ -16,12 +16,12 @@ export interface ErrorJson {
   readonly type?: string;
   /** The API's `error.details.error_code`, or the system's code for a network failure. */
   readonly code?: string;
-  /** The API's `error.details.paths`: the blocks that it refused, such as `messages.0.content.1`. */
+  /** The API's `error.details.paths`: the blocks that it rejected, such as `messages.0.content.1`. */
   readonly paths?: readonly string[];
   readonly requestId?: string;
   /** How long the server asked us to wait. */
   readonly retryAfterMs?: number;
-  /** What had arrived of the reply. */
+  /** As much of the reply as had arrived. */
   readonly partial?: Message;
 }
 
@@ -45,7 +45,7 @@ export class ClaudeError extends Error implements ErrorJson {
     Object.assign(this, { retryable: false }, known(facts), { kind, message });
   }
 
-  /** One program can hold both the `import` and the `require` build, so identity of the class proves too little. */
+  /** Checks the name and not the class, because one program can load both the `import` and the `require` build. */
   static override [Symbol.hasInstance](value: unknown): boolean {
     return isObject(value) && value.name === 'ClaudeError' && typeof value.toJSON === 'function';
   }
@@ -56,23 +56,23 @@ export class ClaudeError extends Error implements ErrorJson {
   }
 }
 
-/** A copy of `error` with some facts changed or added. */
+/** A copy of `error` with some fields changed or added. */
 export function amend(error: ClaudeError, changes: Partial<ErrorJson>): ClaudeError {
   const facts = { ...error.toJSON(), ...changes };
   return new ClaudeError(facts.kind, facts.message, facts);
 }
 
-/** `thrown` if it is ours, and otherwise an error of the kind `unknown` in its words. */
+/** Returns `thrown` if it is a `ClaudeError`, and otherwise an error of the kind `unknown` with the same message. */
 export function toClaudeError(thrown: unknown): ClaudeError {
   return thrown instanceof ClaudeError ? thrown : new ClaudeError('unknown', messageOf(thrown) || 'It failed');
 }
 
-/** The error for `what` having passed the limit that `option` sets. */
+/** The error which says that `what` is over the limit that `option` sets. */
 export function limitError(what: string, option: string, limit: number, facts?: Facts): ClaudeError {
   return new ClaudeError('limit', `${what} is over the limit (${option}: ${limit})`, facts);
 }
 
-/** Why something was thrown, whatever it is. May be empty. */
+/** The message of a thrown value of any type. It may be empty. */
 export function messageOf(thrown: unknown): string {
   return asText(isObject(thrown) ? thrown.message : thrown) ?? '';
 }

@@ -12,7 +12,7 @@ interface ResponseEvent {
   readonly rateLimits: Readonly<Record<string, string>>;
 }
 
-/** What one HTTP attempt emits. Its `error` event is the API's, and becomes a `ClaudeError` in `stream`. */
+/** What one HTTP attempt emits. An `error` event here comes from the API. `stream` turns it into a `ClaudeError`. */
 export type TransportEvent =
   | Foreign<ApiEvent>
   | ResponseEvent
@@ -33,7 +33,7 @@ type LoopEvent =
       readonly type: 'turn_start';
       /** Counts the turns of one run, from 1. */
       readonly turn: number;
-      /** The opening history. It replaces any that the reducer holds. */
+      /** The history at the start of the run. It replaces any history that the state holds. */
       readonly messages?: readonly Turn[];
       /** A later prompt of a chat. It extends the history. */
       readonly prompt?: Turn;
@@ -43,20 +43,23 @@ type LoopEvent =
       readonly type: 'mend';
       /** The API's error and what was changed, in one line. It can quote the start of a prompt. */
       readonly description: string;
-      /** The history that the API accepted. It replaces the one that it refused. */
+      /** The history that the API accepted. It replaces the history that the API rejected. */
       readonly messages: readonly Turn[];
       /** The API's error for the unchanged history. Absent if the cause was the stop reason `refusal`. */
       readonly error?: ErrorJson;
-      /** The container is given up too. */
+      /** The mend also stops using the code-execution container. */
       readonly dropsContainer?: true;
     }
   | {
       readonly type: 'turn_end';
       readonly turn: number;
       readonly message: Message;
-      /** By call id, the text of each tool input that was no JSON object, or had a number that would change. Such a call never runs. */
+      /**
+       * By call id, the text of each tool input that is not a JSON object, or that has a number which parsing would
+       * change. Such a call never runs.
+       */
       readonly invalidInputs?: Readonly<Record<string, string>>;
-      /** The request asked for compaction, and this message stands for all before it. */
+      /** The request asked for compaction, and this message replaces the whole history before it. */
       readonly replacesHistory?: true;
     }
   | ({ readonly type: 'tool_approval' } & ToolCall)
@@ -106,7 +109,10 @@ export function endsRun(event: ClaudeEvent | undefined): event is EventOf<'done'
   return event?.type === 'done' || event?.type === 'error';
 }
 
-/** The answer text that an event adds. Gateways also put text in start events, so deltas alone would lose it. */
+/**
+ * The text that an event adds to the answer. Gateways also put text in start events, so reading only the deltas would
+ * lose some.
+ */
 export function textOf(event: ClaudeEvent): string {
   switch (event.type) {
     case 'content_block_delta':
@@ -120,7 +126,7 @@ export function textOf(event: ClaudeEvent): string {
   }
 }
 
-/** The text of a text block, and nothing for any other. */
+/** The text of a text block, or an empty string for any other block. */
 export function blockText(block: ContentBlock): string {
   return (block.type === 'text' && block.text) || '';
 }

@@ -1,4 +1,4 @@
-// What must be read from JSON before it is parsed, because parsing would lose it or cost too much.
+// Checks on JSON text that has not been parsed, for cases where parsing would lose information or cost too much.
 
 /** The strings, numbers and brackets of `json`, which may be cut off. */
 function tokensOf(json: string): Iterable<RegExpMatchArray> {

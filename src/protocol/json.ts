@@ -13,7 +13,7 @@ export function asText(value: unknown): string | undefined {
   return isString(value) && value ? value : undefined;
 }
 
-/** The value that `json` spells, or `undefined` if it is not JSON. */
+/** The parsed value of `json`, or `undefined` if it is not JSON. */
 export function tryParse(json: string): unknown {
   try {
     return JSON.parse(json);
@@ -22,7 +22,7 @@ export function tryParse(json: string): unknown {
   }
 }
 
-/** The fields of `value`: none unless it is an object. */
+/** Returns `value` if it is an object, and otherwise `{}`, so that the result can always be destructured. */
 export function fieldsOf(value: unknown): Record<string, unknown> {
   return isObject(value) ? value : {};
 }
@@ -37,7 +37,10 @@ export function known<T extends object>(object: T): Partial<T> {
   return pick(object, (value) => value != null);
 }
 
-/** The entry of `table` for a key that a server chose, which may be one that every object inherits. */
+/**
+ * Looks up `key` among the table's own properties. A server may send a key such as `constructor`, which every object
+ * inherits.
+ */
 export function entry<Value>(table: Readonly<Record<string, Value>>, key: string | number): Value | undefined {
   return Object.hasOwn(table, key) ? table[key] : undefined;
 }
@@ -46,7 +49,7 @@ export function entry<Value>(table: Readonly<Record<string, Value>>, key: string
 export function nestsOver(value: unknown, limit: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (limit < 1) return true;
-  // Each text delta passes here, and `Object.values` would cost it two arrays.
+  // This runs for every text delta, where `Object.values` would allocate two arrays.
   for (const key in value) if (nestsOver((value as Record<string, unknown>)[key], limit - 1)) return true;
   return false;
 }

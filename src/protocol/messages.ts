@@ -1,7 +1,7 @@
 import type { AtLeast, Open, OrOther, Suggested, Unchecked } from './open-types.js';
 import type { CacheControl, RequestSettings, ToolDeclaration } from './request-fields.js';
 
-/** A passage that a text rests on. Its `type` decides which of the other fields it has. */
+/** A passage that a text cites. Its `type` decides which of the other fields it has. */
 export type Citation = Open & {
   readonly type?: OrOther<
     | 'char_location'
@@ -85,7 +85,10 @@ interface OpaqueBlock extends Open {
   readonly type: 'compaction' | 'fallback' | `${string}_upload` | `${string}_listing`;
 }
 
-/** A block as it is read. Closed so that `type` narrows it; at run time, blocks of other types occur too. */
+/**
+ * A block as it is received. The union lists only known types, so that `type` narrows it. At run time, blocks of other
+ * types occur too.
+ */
 export type ContentBlock =
   | TextBlock
   | ThinkingBlock
@@ -134,7 +137,7 @@ export interface MessageRequest<Entry = Turn> extends RequestSettings {
 
 /** Token counts. A count that the server did not report is absent, not zero. */
 interface TokenCounts {
-  /** Without the two cache counts. */
+  /** The input tokens that were neither written to the cache nor read from it. */
   readonly input_tokens?: number;
   readonly output_tokens?: number;
   readonly cache_creation_input_tokens?: number | null;
@@ -153,7 +156,7 @@ type Iteration = AtLeast<
 
 /** What a reply or a run was billed. */
 export interface Usage extends TokenCounts, Open {
-  /** Beta: the counts of each model call. Those of compactions and advisors are not in a reply's own counts. */
+  /** Beta: the token counts of each model call. A reply's own counts leave out compactions and advisors. */
   readonly iterations?: readonly Iteration[] | null;
   readonly output_tokens_details?: Counts<'thinking_tokens'> | null;
   readonly server_tool_use?: Counts<'web_search_requests' | 'web_fetch_requests'> | null;
@@ -179,7 +182,7 @@ export type StopReason = OrOther<
   | 'schema_enforcement_failed'
 >;
 
-/** What the end of a reply adds to it. */
+/** The fields that a reply gets when it ends. */
 export interface Ending extends Open {
   readonly stop_reason?: StopReason | null;
   /** Which of the request's `stop_sequences` was met. */

@@ -1,20 +1,25 @@
 // The API gains fields and values without a new version, so its types name what is known and let the rest through.
 
-/** Fields that these types do not name still travel, in both directions. */
+/** Allows fields that these types do not name. Such fields are passed on unchanged, to the API and from it. */
 export type Open = { readonly [field: string]: unknown };
 
 /** One of the `Known` strings, which an editor completes, or any other. */
 export type OrOther<Known extends string> = Known | (string & Record<never, never>);
 
-/** The `Known` fields and any others. The first member admits interfaces, which have no index signature. */
+/**
+ * The `Known` fields and any others. The union includes plain `Known` because an interface has no index signature, and
+ * so is not assignable to `Open`.
+ */
 export type AtLeast<Known> = Known | (Known & Open);
 
-/** A value that is only passed on. An editor completes `Known`, and the API is the judge of anything else. */
+/**
+ * A value that the library only passes on. An editor completes `Known`. Any other value is left to the API to check.
+ */
 export type Suggested<Known> = Known | NonNullable<unknown> | null | undefined;
 
 /**
- * Stands for `unknown` where other libraries' values come in. No other type both admits their interfaces, which have
- * no index signature, and lets a program read a field that has no name here.
+ * Used in place of `unknown` for values from other libraries. Only `any` both accepts their interfaces, which have no
+ * index signature, and lets a program read a field that these types do not name.
  */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- see above
 export type Unchecked = any;
@@ -22,7 +27,10 @@ export type Unchecked = any;
 /** The SDK types a call's `input` as `unknown`, and lets a delta's `input_tokens` be null. */
 type LooserInSdk = 'input' | 'input_tokens';
 
-/** `Ours`, such that the same data under the official SDK's types is assignable to it, and it to `Ours`. */
+/**
+ * A looser form of `Ours`. The official SDK's type for the same data is assignable to this type, and this type is
+ * assignable to `Ours`.
+ */
 export type Foreign<Ours> = unknown extends Ours
   ? Unchecked
   : Ours extends string

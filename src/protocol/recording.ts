@@ -4,7 +4,7 @@ export interface Recording {
   readonly synthetic?: boolean;
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
-  /** `delay_ms` counts from the chunk before, or from the headers for the first. */
+  /** `delay_ms` is the time since the previous chunk or, for the first chunk, since the headers. */
   readonly chunks: readonly { readonly delay_ms: number; readonly data: string }[];
   /** True when the connection broke after the last chunk. */
   readonly cut?: boolean;

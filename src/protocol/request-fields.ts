@@ -3,7 +3,7 @@ import type { Suggested } from './open-types.js';
 /** Marks the end of a prefix that the API should cache. */
 export type CacheControl = { readonly type: 'ephemeral'; readonly ttl?: '5m' | '1h' };
 
-/** A client tool as the API is told of it. */
+/** The declaration of a client tool in a request. */
 export type ToolDeclaration = {
   readonly name: string;
   readonly description?: string;
@@ -65,14 +65,14 @@ export interface RequestSettings {
   readonly speed?: Suggested<'standard' | 'fast'>;
   /** Texts that end the reply, with the reason `stop_sequence`. */
   readonly stop_sequences?: Suggested<readonly string[]>;
-  /** From 0 to 1. Models from 4.7 on refuse all but the default. */
+  /** From 0 to 1. Models from 4.7 on reject all but the default. */
   readonly temperature?: Suggested<number>;
   /** Whether the model reasons first, and whether that is shown. Each model accepts only some types. */
   readonly thinking?: Suggested<Thinking>;
-  /** Whether the model may, must or must not call a tool. Some models refuse `any` and `tool`. */
+  /** Whether the model may, must or must not call a tool. Some models reject `any` and `tool`. */
   readonly tool_choice?: Suggested<ToolChoice>;
-  /** Samples from this many of the likeliest tokens. Models from 4.7 on refuse it. */
+  /** Samples from this many of the likeliest tokens. Models from 4.7 on reject it. */
   readonly top_k?: Suggested<number>;
-  /** Samples from the likeliest tokens up to this probability. Models from 4.7 on refuse all but the default. */
+  /** Samples from the likeliest tokens up to this probability. Models from 4.7 on reject all but the default. */
   readonly top_p?: Suggested<number>;
 }

@@ -12,15 +12,15 @@ const index: Test = (value) => Object(value) !== value;
 
 const blockFields = byType({ text: { text }, tool_use: { id: isString, name: isString } });
 
-/** Whether a value is a block with the fields that a history is read by. */
+/** Whether a value is a block, and has the fields that this library needs to read a history. */
 export const isBlock: Test = (value) => isString(fieldsOf(value).type) && blockFields(value);
 
-/** The content of a turn or of a result. Only the API has to understand its blocks in full. */
+/** Tests the content of a turn or of a tool result. The test is loose: only the API has to understand every field. */
 function content(block: Test): Test {
   return (value) => text(value) || listOf(block)(value);
 }
 
-// No result holds another, so no input can make these tests recurse.
+// A tool result may not hold another tool result, so no input can make these tests recurse.
 const innerBlock: Test = (value) => isBlock(value) && fieldsOf(value).type !== 'tool_result';
 const resultFields = byType({ tool_result: { content: content(innerBlock) } });
 const sentBlock: Test = (value) => isBlock(value) && resultFields(value);
@@ -52,7 +52,7 @@ export function isTurn(value: unknown): boolean {
   return (role === 'system' || (content != null && (role === 'user' || role === 'assistant'))) && fits(turn, value);
 }
 
-/** Whether the fields of an event that this library reads have their types. */
+/** Whether each field of an event that this library reads has the right type. */
 export const hasShape = byType({
   message_start: { message: { ...messageFields, content: nullable(listOf(block)) } },
   content_block_start: { index, content_block: block },
@@ -71,18 +71,21 @@ export const hasShape = byType({
   error: { error: { message: text } },
 });
 
-/** Whether `event` nests so deeply that folding it or writing it out could fail. Progress is only handed on. */
+/**
+ * Whether `event` nests so deeply that reducing or serializing it could fail. A `tool_progress` event is exempt,
+ * because the library only passes its value on.
+ */
 export function isTooDeep(event: { readonly type?: unknown }): boolean {
   return event.type !== 'tool_progress' && nestsOver(event, MAX_DEPTH);
 }
 
-/** Returns `event` if it can be folded and shown, and otherwise throws an error of the kind `protocol`. */
+/** Returns `event` if it is safe to reduce and to show. Otherwise throws an error of the kind `protocol`. */
 export function wellFormed(event: ClaudeEvent): ClaudeEvent {
   if (!hasShape(event) || isTooDeep(event)) throw malformed(event);
   return event;
 }
 
-/** The error for an event that cannot be folded. */
+/** The error for an event that is malformed or out of order. */
 export function malformed({ type }: { readonly type?: unknown }): ClaudeError {
   return new ClaudeError(
     'protocol',

@@ -17,7 +17,7 @@ export function lines({ maxEventSize = MAX_EVENT_SIZE } = {}): OperatorFunction<
     const next = (chunk: Uint8Array): void => {
       const text = decoder.decode(chunk, { stream: true });
       if (!text) return;
-      // Only the new text is searched, which keeps a very long line linear.
+      // Search only the new text, so that the time for a very long line stays linear in its length.
       const fresh = endedInCr && text[0] === '\n' ? text.slice(1) : text;
       const pieces = fresh.split(fresh.includes('\r') ? /\r\n?|\n/ : '\n');
       endedInCr = text.endsWith('\r');

@@ -44,7 +44,7 @@ function toEvent(name: string, data: string): object | undefined {
   }
   if (/^\s*(\[DONE\]\s*)?$/.test(data)) return undefined;
   if (name === 'error') return { type: name, error: { message: data } };
-  // Skipping a broken part of the reply would lose text in silence. An event of another name is not ours to judge.
+  // Skipping a broken event of the reply would silently lose text. An event with an unknown name need not be JSON.
   if (/^(|message(_.*)?|content_block_.*)$/.test(name)) {
     throw new ClaudeError('protocol', 'The server sent an event that is not a JSON object');
   }

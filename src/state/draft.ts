@@ -8,7 +8,7 @@ import { inPlace, type Put } from './put.js';
 type Index = number | string;
 
 interface OpenBlock {
-  /** Its place in `content`. The API's index is only a name: gateways leave gaps, and use one twice. */
+  /** The block's index in `content`. The API's index serves only as a key, because gateways skip and reuse indexes. */
   readonly position: number;
   readonly json: string;
 }
@@ -18,11 +18,11 @@ export interface Draft {
   readonly message: Message;
   /** The blocks that can still grow, by the API's index. */
   readonly open: Readonly<Record<Index, OpenBlock | undefined>>;
-  /** By call id, the text of each input that came as text, or that was no object. */
+  /** By call id, the JSON text of each tool input that arrived in deltas, or that was not an object. */
   readonly inputs: Readonly<Record<string, string>>;
 }
 
-/** Folds one event into the reply. Never changes an event, and ignores one that has no place. */
+/** Applies one event to the draft. It never changes the event, and it ignores an event that is out of order. */
 export function foldDraft(draft: Draft | undefined, event: ClaudeEvent, put: Put): Draft | undefined {
   if (event.type === 'message_start') {
     const empty: Draft = { message: { ...event.message, role: 'assistant', content: [] }, open: {}, inputs: {} };
@@ -64,7 +64,7 @@ function append(draft: Draft, block: ContentBlock, put: Put): Draft {
   const position = draft.message.content.length;
   const { type, input, citations, to } = block;
   const lacksInput = /(^|_)tool_use$/.test(type) && !isObject(input);
-  // Copied, because `put` may write in place and the event is not ours.
+  // Copy the block, because `put` may write in place and the event must not change.
   const own = { ...block, ...(Array.isArray(citations) && { citations: citations.slice() }) };
   const next = setBlock(draft, position, lacksInput ? { ...own, input: {} } : own, put);
   if (type === 'fallback' && isObject(to)) return setField(next, 'model', to.model as string, put);
@@ -122,7 +122,7 @@ function removeBlock(draft: Draft, index: number, put: Put): Draft {
   if (gone === undefined) return draft;
   const rest = setOpen(draft, index, undefined, put);
   const blocks = rest.message.content;
-  // It is nearly always the last, which needs no copy of the others.
+  // The removed block is nearly always the last one. Then it is enough to shorten the array.
   if (gone === blocks.length - 1) return setField(rest, 'content', put(blocks, 'length', gone), put);
   const shifted = Object.entries(rest.open).map(
     ([key, open]) => [key, open && open.position > gone ? { ...open, position: open.position - 1 } : open] as const,

@@ -5,7 +5,7 @@ import type { ContentBlock, Message, ToolResultBlock, ToolUseBlock, Turn } from 
 /** A conversation so far. */
 export type History = readonly Turn<ContentBlock>[];
 
-/** `list` with `item` at its end, if there is one. */
+/** `list` with `item` appended, or `list` itself if `item` is `undefined`. */
 export function extend<Item>(list: readonly Item[], item: Item | undefined): readonly Item[] {
   return item ? [...list, item] : list;
 }
@@ -26,42 +26,49 @@ export function answersCalls(history: History): boolean {
   return blocksOf(history.at(-1)).some(({ type }) => type === 'tool_result');
 }
 
-/** The index of the last user turn that holds more than tool results, or -1. */
+/** The index of the last prompt, or -1. A prompt is a user turn that does not end in a tool result. */
 export function lastPrompt(history: History): number {
   return history.findLastIndex((turn) => turn.role === 'user' && blocksOf(turn).at(-1)?.type !== 'tool_result');
 }
 
-/** The answer to `call`. */
+/** The `tool_result` block for `call`. */
 export function resultFor(call: ToolUseBlock, fields: Pick<ToolResultBlock, 'content' | 'is_error'>): ToolResultBlock {
   const { id, toolset_name } = call;
   return { type: 'tool_result', tool_use_id: id, ...(toolset_name != null && { toolset_name }), ...fields };
 }
 
-/** The turn that stands for a finished reply in the next request, if the API would accept one. */
+/**
+ * Converts a finished reply to the assistant turn that the next request sends back, without the blocks that the API
+ * would reject. Returns `undefined` if the reply cannot be sent back at all.
+ */
 export function echo({ content, stop_reason }: Message): Turn<ContentBlock> | undefined {
   if (stop_reason === 'refusal' || stop_reason === 'schema_enforcement_failed') return undefined;
-  // Some gateways end a turn of complete calls with `end_turn`.
+  // Some gateways report `end_turn` in place of `tool_use` for a reply whose calls are complete.
   const finished = stop_reason === 'tool_use' || stop_reason === 'end_turn';
   const lastFallback = content.findLastIndex(({ type }) => type === 'fallback');
   const answered = answeredIds(content);
   const kept = content.filter((block, position) => {
     if (position < lastFallback && (DECLINED.test(block.type) || isUnanswered(block, answered))) return false;
     if (block.type === 'text') return Boolean(block.text);
-    // Thinking with no signature was cut short, unless the reply is finished: some gateways never sign, and want it back.
+    // Unsigned thinking was cut short, unless the reply is finished. Some gateways never sign thinking, and still need
+    // it sent back.
     if (block.type === 'thinking') return Boolean(block.signature || (finished && block.thinking));
     return block.type !== 'tool_use' || finished;
   });
   return hasSubstance(kept) ? { role: 'assistant', content: kept } : undefined;
 }
 
-/** The turn that stands for an interrupted reply: its plain text, the one part that is valid wherever it was cut. */
+/**
+ * Converts an interrupted reply to an assistant turn. It keeps only the text, since only text is valid wherever it was
+ * cut.
+ */
 export function echoInterrupted(message: Message): Turn<ContentBlock> | undefined {
   return echo({ ...message, content: [{ type: 'text', text: messageText(message) }] });
 }
 
 /**
- * Removes each server call that still waits for its result, with the client calls that it made and their results.
- * The loop may send such a call back to be continued, but a new prompt may not follow it.
+ * Removes each call of a server tool that has no result yet, together with the client calls that it made and their
+ * results. The loop may send such a call back for the API to continue, but the API rejects a new prompt after it.
  */
 export function withoutWaitingCalls(history: History): History {
   const blocks = history.flatMap(blocksOf);
@@ -78,7 +85,9 @@ export function withoutWaitingCalls(history: History): History {
   });
 }
 
-/** What a model wrote before it declined, and the model that took over cannot be sent. */
+/**
+ * When one model declines and a fallback model takes over, the first one's blocks of these types cannot be sent back.
+ */
 const DECLINED = /^(thinking|redacted_thinking|connector_text|tool_use)$/;
 
 const answeredIds = (blocks: readonly ContentBlock[]): Set<unknown> => new Set(blocks.map((b) => b.tool_use_id));
@@ -86,7 +95,7 @@ const answeredIds = (blocks: readonly ContentBlock[]): Set<unknown> => new Set(b
 const isUnanswered = ({ type, id }: ContentBlock, answered: Set<unknown>): boolean =>
   (type === 'server_tool_use' || type === 'mcp_tool_use') && !answered.has(id);
 
-/** Whether the API accepts a turn of these blocks. */
+/** Whether `blocks` hold anything but blank text. The API rejects a turn that does not. */
 export function hasSubstance(blocks: readonly ContentBlock[]): boolean {
   return blocks.some((block) => block.type !== 'text' || blockText(block).trim());
 }

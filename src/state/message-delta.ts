@@ -2,12 +2,14 @@ import type { EventOf } from '../protocol/events.js';
 import { known, pick } from '../protocol/json.js';
 import type { Message, Usage } from '../protocol/messages.js';
 
-/** `message` with what a `message_delta` says of its end and its usage. A `null` erases nothing that is known. */
+/**
+ * `message` with the stop reason, usage and other fields of a `message_delta`. A `null` does not erase a known value.
+ */
 export function mergeDelta(message: Message, event: EventOf<'message_delta'>): Message {
   const { delta, usage, context_management, input_transformations } = event;
   const { stop_sequence, stop_details, ...withoutStop } = message;
   const { stop_reason, ...fields } = delta ?? {};
-  // The details of a stop belong to its reason, so they are replaced with it, nulls included.
+  // `stop_sequence` and `stop_details` belong to the stop reason, so a new reason replaces them, even with `null`.
   const stop = pick(fields, (_, name) => name.startsWith('stop_'));
   return {
     ...(stop_reason ? { ...withoutStop, stop_reason, ...stop } : message),
@@ -17,10 +19,10 @@ export function mergeDelta(message: Message, event: EventOf<'message_delta'>): M
   };
 }
 
-/** These are running totals, so each overwrites the last. */
+/** The counts in a `message_delta` are running totals, so each one overwrites the previous count. */
 function mergeUsage(before: Usage, usage: Usage): Usage {
   const merged: Usage = { ...before, ...known(usage) };
-  // Only a compaction or a fallback makes a prompt shrink. Otherwise a 0 is a gateway's word for "not known".
+  // Only a compaction or a fallback lowers the input count. Otherwise a 0 comes from a gateway and means "unknown".
   const isCredible = merged.iterations || promptSize(merged) >= promptSize(before);
   return isCredible ? merged : { ...before, ...pick(usage, Boolean) };
 }

@@ -1,13 +1,16 @@
 /** Sets one member of an object or array, and returns the container that has it. */
 export type Put = <T extends object, Key extends keyof T>(container: T, key: Key, value: T[Key]) => T;
 
-/** Leaves the container as it was: for state that others see. */
+/** Writes to a copy of the container. Use it for state that other code can see. */
 export const copyOnWrite: Put = (container, key, value) =>
   inPlace((Array.isArray(container) ? container.slice() : { ...container }) as typeof container, key, value);
 
-/** Changes the container: for state that one subscription owns, where a copy per event would be quadratic. */
+/**
+ * Writes to the container itself. Use it for state that one subscription owns, where a copy for each event would take
+ * quadratic time.
+ */
 export const inPlace: Put = (container, key, value) => {
-  // A server chooses some keys, and assigning to this one would set the prototype.
+  // Some keys come from the server, and a plain assignment to `__proto__` would set the prototype.
   if (key === '__proto__') {
     Object.defineProperty(container, key, { writable: true, enumerable: true, configurable: true });
   }

@@ -12,7 +12,7 @@ export function reduce(state: State = initialState, event: ClaudeEvent | { reado
   return advance(state, event as ClaudeEvent, copyOnWrite);
 }
 
-/** `reduce`, with a choice of how to write. */
+/** Like `reduce`, but `put` decides whether the draft and the calls are copied or changed in place. */
 export function advance(state: State, event: ClaudeEvent, put: Put): State {
   switch (event.type) {
     case 'turn_start':
@@ -52,11 +52,11 @@ export function advance(state: State, event: ClaudeEvent, put: Put): State {
 
 const isPaused = (state: State): boolean => !state.busy && openCalls(state).length > 0;
 
-/** A resumed run can start with a call. */
+/** Marks the run as under way. A resumed run can start with the event of a call, before any `turn_start`. */
 const underWay = (state: State): State => (state.busy ? state : reopen(state));
 
 function startTurn(state: State, { messages, prompt }: EventOf<'turn_start'>): State {
-  // A new prompt gives up what the run before left unfinished: its waiting calls, and a reply in progress.
+  // A new prompt ends what the previous run left unfinished: its waiting calls, and a reply in progress.
   const settled = prompt ? endRun(between(state)) : state;
   const history = (messages ?? extend(withResults(settled), prompt)) as History;
   return { ...between(settled), busy: true, messages: history, unfinished: {} };

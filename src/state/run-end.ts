@@ -3,18 +3,24 @@ import { clientCalls, echoInterrupted, extend, resultFor, withoutWaitingCalls, t
 import type { CallState, State } from './state.js';
 import { billed } from './usage.js';
 
-/** The history of `state` as the API accepts it once a user message is added, whatever event it was taken at. */
+/**
+ * The history of `state`, in a form that the API accepts once a user message is added. It works for the state after any
+ * event, even in the middle of a reply.
+ */
 export function toMessages(state: State): Turn<ContentBlock>[] {
   return [...sendable(state)];
 }
 
-/** `state.messages` itself, if it needs no change. */
+/** Like `toMessages`, but returns the very array `state.messages` if the history needs no change. */
 function sendable(state: State): History {
   const interrupted = state.reply && echoInterrupted(state.reply);
   return withoutWaitingCalls(extend(withResults(state), interrupted));
 }
 
-/** The finished turns, and an answer to each call of the last one. */
+/**
+ * The finished turns, followed by a result for each call of the last turn. A call that has no result is reported as
+ * cancelled.
+ */
 export function withResults({ messages, calls }: State): History {
   const content = clientCalls(messages.at(-1)).map(
     (call) => calls[call.id]?.result ?? resultFor(call, { content: 'The call was cancelled.', is_error: true }),
@@ -22,32 +28,35 @@ export function withResults({ messages, calls }: State): History {
   return content.length > 0 ? [...messages, { role: 'user', content }] : messages;
 }
 
-/** The state without what belongs to one attempt, or to the end of the run before. */
+/**
+ * Clears the fields that describe one attempt or the end of the previous run. The usage of a reply in progress is added
+ * to the total.
+ */
 export function between(state: State): State {
   const { reply, draft, retry, reason, error, ...lasting } = state;
   return { ...lasting, usage: billed(state) };
 }
 
-/** The state when a run is over: no call is open, and a prompt can follow the history. */
+/** Ends the run. It cancels the calls that have no result, and leaves a history that a prompt can follow. */
 export function endRun(state: State): State {
   const { unfinished, ...rest } = between(state);
   const open = Object.values(state.calls).filter(({ result, status }) => !result && status !== 'cancelled');
   return { ...rest, busy: false, messages: sendable(state), calls: withCalls(state.calls, open.map(cancel)) };
 }
 
-/** `endRun` for a run that was cut short, with a note of how to undo it. */
+/** Ends a run that was cut short, and saves the turns that this changes, so that `resume` can restore them. */
 export function endEarly(state: State): State {
   const ended = endRun(state);
   const { messages, unfinished } = reopen(state);
   const firstChange = messages.findIndex((turn, at) => turn !== ended.messages[at]);
   const kept = firstChange < 0 ? messages.length : firstChange;
   const before = messages !== ended.messages && { kept, rest: messages.slice(kept) };
-  // If no run was under way, the last one stays complete.
+  // If no run was under way, record the last run's stop reason, so that resuming does not send a request.
   const standing = state.busy || state.unfinished ? unfinished : { stopReason: state.reason ?? null };
   return { ...ended, unfinished: before ? { ...standing, before } : standing };
 }
 
-/** The state with its last run under way again, as it stood before any early end. */
+/** Marks the last run as under way again, and restores the history from before `endEarly` changed it. */
 export function reopen(state: State): State {
   const { before, ...unfinished } = state.unfinished ?? {};
   const messages = before ? [...state.messages.slice(0, before.kept), ...before.rest] : state.messages;

@@ -3,23 +3,23 @@ import type { EndReason, EventOf, ToolCall } from '../protocol/events.js';
 import type { Message, ToolResultBlock, ToolUseBlock, Usage } from '../protocol/messages.js';
 import { clientCalls, type History } from './history.js';
 
-/** Where one tool call stands. */
+/** One tool call, with its status. */
 export interface CallState extends ToolCall {
   readonly status: 'pending' | 'awaiting_approval' | 'running' | 'done' | 'failed' | 'cancelled';
   /** The latest value that the tool reported. */
   readonly progress?: unknown;
   readonly result?: ToolResultBlock;
-  /** It was cancelled while it ran, so it may have taken effect. */
+  /** The call was cancelled while it ran, so it may have taken effect. */
   readonly started?: true;
 }
 
-/** What `resume` needs to know of a run that has not come to its own end. */
+/** What `resume` needs to know about a run that is not complete. */
 export interface Unfinished {
-  /** Why the last reply stopped. Absent while a reply is due. */
+  /** Why the last reply stopped. Absent while the run is waiting for a reply. */
   readonly stopReason?: string | null;
   /** By call id, each input of that reply that cannot be run. */
   readonly invalidInputs?: Readonly<Record<string, string>>;
-  /** The history before an early end tidied it: the first `kept` turns of `messages`, and then `rest`. */
+  /** The history as it was before the run was cut short: the first `kept` turns of `messages`, followed by `rest`. */
   readonly before?: { readonly kept: number; readonly rest: History };
 }
 
@@ -45,7 +45,10 @@ export interface State {
   readonly error?: ErrorJson;
   /** Present until the last run is complete. */
   readonly unfinished?: Unfinished;
-  /** The reducer's own notes. Their shape can change in any release, and a stored state can do without them. */
+  /**
+   * The reducer's private record of the reply being written. Its shape can change in any release, and a stored state
+   * may leave it out.
+   */
   readonly draft?: unknown;
 }
 

@@ -36,12 +36,12 @@ function format(): Fields {
   };
 }
 
-/** A stored state as a run can start from it. Throws an error of the kind `config` if it is malformed. */
+/** Checks a stored state and prepares it for a run. Throws an error of the kind `config` if it is malformed. */
 export function restore(stored: unknown): State {
   const field = isObject(stored) ? (misfit(format(), stored) ?? misfitCalls(stored as unknown as State)) : 'messages';
   if (field) throw new ClaudeError('config', `The state to resume is malformed: see its "${field}"`);
   const { reply, draft, ...state } = stored as State;
-  // The run writes to its calls in place.
+  // Copy `calls`, because the run changes that object in place.
   return {
     ...state,
     calls: { ...state.calls },
@@ -50,7 +50,10 @@ export function restore(stored: unknown): State {
   };
 }
 
-/** Each call of the last turn needs an entry of its own, with a result exactly if it has ended. */
+/**
+ * Returns `'calls'` unless each call of the last turn has its own entry in `state.calls`. An entry that is done or
+ * failed must have a result, and a result must carry the id of its call.
+ */
 function misfitCalls(state: State): string | undefined {
   const asked = clientCalls(reopen(state).messages.at(-1));
   const sound = asked.every(({ id, input }) => {
@@ -61,7 +64,7 @@ function misfitCalls(state: State): string | undefined {
   return sound && new Set(asked.map(({ id }) => id)).size === asked.length ? undefined : 'calls';
 }
 
-/** Release 0.1.0 wrote no `unfinished`, so its history has to tell where the run stood. */
+/** Release 0.1.0 did not store `unfinished`, so this works out from the history how far the run had come. */
 function inferUnfinished({ busy, messages, reply, retry, reason, error }: State): Pick<State, 'unfinished'> {
   if (!busy && !error && reason !== 'stopped') return {};
   const endsInCutText = reason === 'stopped' || error?.partial?.content.some(blockText);

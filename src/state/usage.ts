@@ -2,12 +2,12 @@ import { fieldsOf, isObject } from '../protocol/json.js';
 import type { Usage } from '../protocol/messages.js';
 import type { State } from './state.js';
 
-/** The usage of `state` with that of its reply in progress, which is billed even if it never ends. */
+/** The usage of `state` plus the usage of the reply in progress, which is billed even if it never ends. */
 export function billed({ usage, reply }: Pick<State, 'usage' | 'reply'>): Usage {
   return addReply(usage, reply?.usage);
 }
 
-/** `total` with all that one reply is billed. */
+/** Adds to `total` everything that is billed for one reply. */
 export function addReply(total: Usage, usage: Usage | undefined): Usage {
   return usage ? [usage, ...uncounted(usage)].reduce(addUsage, total) : total;
 }
@@ -21,7 +21,10 @@ export function uncounted({ iterations }: Usage): Usage[] {
   );
 }
 
-/** Two totals together: counts add up, lists join, and labels such as `service_tier` are left out. */
+/**
+ * Adds two usages. Counts are summed, lists are concatenated, and labels such as `service_tier` are not taken from
+ * `more`.
+ */
 export function addUsage(total: Usage, more: Usage): Usage {
   const sum: Record<string, unknown> = { ...total };
   for (const [name, value] of Object.entries(more)) {

@@ -13,15 +13,17 @@ export interface Part {
 
 interface CallOptions {
   readonly id?: string;
-  /** In how many deltas the input arrives; or the deltas' very text, which then stands in for the input. */
+  /**
+   * The number of deltas in which the input arrives, or the exact text of each delta, which then replaces the input.
+   */
   readonly deltas?: number | readonly string[];
 }
 
-/** All of a reply that is not its content. */
+/** Everything about a reply except its content. */
 interface ReplyOptions extends Pick<Ending, 'stop_reason' | 'stop_sequence' | 'stop_details'> {
   /** The model that answers. Default: `claude-test`. */
   readonly model?: string;
-  /** Laid over the default of 10 input and 5 output tokens. */
+  /** Overrides the default counts, which are 10 input and 5 output tokens. */
   readonly usage?: Usage;
   /** Headers under their full lower-case names, for a `response` event that comes first. */
   readonly rateLimits?: Readonly<Record<string, string>>;
@@ -33,7 +35,7 @@ type Text = string | readonly string[];
 
 const REQUEST_ID = 'req_test';
 
-/** A call of a client tool. Its id is `toolu_` and the name, so give one when a reply calls a tool twice. */
+/** A call of a client tool. The default id is `toolu_` plus the name, so pass an id if a reply calls a tool twice. */
 export function toolCall(name: string, input: object = {}, idOrOptions: string | CallOptions = {}): Part {
   const { id = `toolu_${name}`, deltas = 1 } = isString(idOrOptions) ? { id: idOrOptions } : idOrOptions;
   const pieces = typeof deltas === 'number' ? split(JSON.stringify(input), deltas) : deltas;
@@ -55,9 +57,9 @@ export function thinking(thought: string): Part {
 }
 
 /**
- * The events of one reply, `msg_test`. A string is a text block, and an array of strings is one in several deltas.
- * Unless options among them say otherwise, it is whole, stops with `tool_use` or `end_turn`, and uses 10 input and
- * 5 output tokens.
+ * The events of one reply, whose id is `msg_test`. A string is a text block, and an array of strings is one text block
+ * in several deltas. By default the reply is complete, stops with `tool_use` or `end_turn`, and uses 10 input and 5
+ * output tokens. An options object among the arguments changes these defaults.
  */
 export function reply(...contents: (Text | Part | ReplyOptions)[]): (ApiEvent | EventOf<'response'>)[] {
   const given = contents.map((item) => (isString(item) || 'length' in item ? textPart([item].flat()) : item));

@@ -5,8 +5,9 @@ import { readResponse } from '../transport/reply.js';
 import type { ResponsePart } from '../transport/response.js';
 
 /**
- * A parsed recording file as a turn for `scriptedTransport`: cold, with its real gaps, which are virtual under
- * `TestScheduler`. It goes through the real parser, so a recorded error comes out as its `ClaudeError`.
+ * Turns a parsed recording file into a turn for `scriptedTransport`. The Observable is cold and keeps the recorded
+ * delays, which run in virtual time under `TestScheduler`. The bytes go through the real parser, so a recorded error
+ * comes out as its `ClaudeError`.
  */
 export function playRecording({ status, headers, chunks }: Recording): Observable<TransportEvent> {
   const lowerCased = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);

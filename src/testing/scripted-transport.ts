@@ -5,7 +5,10 @@ import type { TransportEvent } from '../protocol/events.js';
 import type { MessageRequest } from '../protocol/messages.js';
 import type { Transport } from '../transport/options.js';
 
-/** What one request gets: marbles whose values are events or arrays of events, or at once a reply or an error. */
+/**
+ * The response to one request: an Observable of events or of arrays of events, such as `cold(…)`, or else an array of
+ * events or an error, which arrives at once.
+ */
 export type ScriptedTurn =
   Observable<TransportEvent | readonly TransportEvent[]> | readonly TransportEvent[] | ClaudeError;
 
@@ -25,7 +28,7 @@ export function scriptedTransport(...turns: ScriptedTurn[]): ScriptedTransport {
     defer(() => {
       const count = requests.push(request);
       const turn = turns[count - 1] ?? new ClaudeError('config', `The script has no turn for request ${count}`);
-      // A strict comparison also checks the class of a log, and this is the one public way to make one.
+      // A strict comparison also checks the class of a subscription log, and this is the only public way to make one.
       const log = TestScheduler.parseMarblesAsSubscriptions('^');
       log.subscribedFrame = asyncScheduler.now();
       subscriptions.push(log);

@@ -1,10 +1,13 @@
 import { isObject, pick } from '../protocol/json.js';
 import { resolve, type Keywords } from './schema.js';
 
-/** Written out, a recursive schema is endless, so depth gives it away. */
+/** Inlining the `$ref`s of a recursive schema never ends, so a schema deeper than this is taken to be recursive. */
 const MAX_DEPTH = 100;
 const FORMATS = /^(date-time|time|date|duration|email|hostname|uri|ipv[46]|uuid)$/;
-/** Lookaround, back-references, word boundaries, Unicode classes and large counts. */
+/**
+ * Matches what the API cannot enforce in a pattern: lookaround, back-references, word boundaries, Unicode classes and
+ * large counts.
+ */
 const HARD_PATTERN = /\(\?[^:]|\\[1-9bkp]|\d{3},?\}/i;
 
 /**
@@ -20,8 +23,9 @@ export function toInputSchema(root: Keywords): Keywords {
 }
 
 /**
- * `schema` in the subset that strict tools and output formats take: objects are closed, each `$ref` is written out,
- * and what the API cannot enforce is told in descriptions. Throws an error with the reason if there is no such form.
+ * Converts `schema` to the subset of JSON Schema that strict tools and output formats accept. Objects allow no extra
+ * properties, each `$ref` is inlined, and keywords that the API cannot enforce move into descriptions. Throws an error
+ * with the reason if the schema cannot be converted.
  */
 export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keywords {
   const strict = (part: unknown): Keywords => toStrictSchema(part as Keywords, root, depth + 1);
@@ -37,17 +41,17 @@ export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keyw
   const kept: Record<string, unknown> = pick(rest, isEnforced);
   const isLiteral = 'enum' in kept || 'const' in kept;
   if (!type && !isLiteral) throw new Error('each value needs a type');
-  // The API refuses a list of types beside literals.
+  // The API rejects a list of types beside `enum` or `const`.
   if (!isLiteral || typeof type === 'string') kept.type = type;
   if (type?.includes('object')) {
     const members = Object.entries(properties ?? {});
     const isMap = members.length === 0 && (additionalProperties ?? rest.patternProperties ?? !properties);
-    // Closed, a map could only ever be empty.
+    // With `additionalProperties: false`, an object that lists no keys could only be empty.
     if (isMap) throw new Error('each object must list its keys');
     kept.properties = Object.fromEntries(members.map(([name, member]) => [name, strict(member)]));
     kept.additionalProperties = false;
   }
-  // The API knows no tuples, so any item may be of any of their types.
+  // The API does not support tuples, so each item may have any of the tuple's types.
   const kinds = [rest.prefixItems, items].flat().filter(isObject);
   if (kinds.length > 0) kept.items = strict(kinds.length > 1 ? { anyOf: kinds } : kinds[0]);
   const told = pick(rest, (rule, keyword) => !isEnforced(rule, keyword) && !/^(\$|definitions$)/.test(keyword));
@@ -63,7 +67,9 @@ function isEnforced(rule: unknown, keyword: string): boolean {
   return /^(required|title|default)$/.test(keyword);
 }
 
-/** `schema` with the objects of its union made into one, which allows what each of them does. */
+/**
+ * Merges the object variants of the union at the top of `schema` into one object that allows what any variant allows.
+ */
 function withoutUnion(schema: Keywords, root: Keywords, depth: number): Keywords {
   const { anyOf, ...own } = flatten(schema, root, depth);
   const variants = anyOf?.map((variant) => withoutUnion(variant, root, depth + 1)).filter(mayBeObject);
@@ -83,7 +89,7 @@ function flatten({ $ref, allOf = [], oneOf, ...own }: Keywords, root: Keywords, 
   return parts.map((part) => flatten(part, root, depth + 1)).reduce(merge, own);
 }
 
-/** One schema for what both ask. Where they set the same bound, the first one's stands. */
+/** Combines the constraints of two schemas. If both set the same bound, the first schema's value is used. */
 function merge(first: Keywords, second: Keywords): Keywords {
   const both = { ...second, ...first };
   if (second.properties) both.properties = joinProperties([first, second], 'allOf');
@@ -101,7 +107,7 @@ function joinProperties(schemas: readonly Keywords[], joint: 'anyOf' | 'allOf'):
   return Object.fromEntries([...members].map(([name, all]) => [name, all.length > 1 ? { [joint]: all } : all[0]!]));
 }
 
-/** `schema` with `keywords` told to the model in its description. */
+/** Appends `keywords` as JSON to the description of `schema`, where the model can read them. */
 function noting({ description, ...schema }: Keywords, keywords: object): Keywords {
   const words = [description, Object.keys(keywords).length > 0 && JSON.stringify(keywords)].filter(Boolean).join('\n');
   return words ? { ...schema, description: words } : schema;

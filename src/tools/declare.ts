@@ -4,7 +4,7 @@ import { toInputSchema, toStrictSchema } from './adapt-schema.js';
 import { toJsonSchema, type Schema } from './schema.js';
 import type { RunTool } from './tool.js';
 
-/** The fields of a tool that the API knows. No other leaves the process. */
+/** The fields of a tool that are copied into its declaration. Fields that the API does not know are never sent. */
 const DECLARED = [
   'name',
   'description',
@@ -16,7 +16,10 @@ const DECLARED = [
   'eager_input_streaming',
 ];
 
-/** Our spellings, and those of other libraries. Ignored, theirs would let a tool run unchecked or unapproved. */
+/**
+ * Our field names, each with the names that other libraries use for it. Using one of those is an error, because
+ * ignoring it would let a tool run unchecked or unapproved.
+ */
 const SPELLINGS = {
   input: ['inputSchema', 'parameters', 'schema'],
   run: ['execute', 'handler', 'invoke'],
@@ -26,8 +29,9 @@ const SPELLINGS = {
 type WithTools = { readonly tools?: readonly object[] };
 
 /**
- * `request` as the API is to get it, and the tools that may run for its reply: the defined tools in its `tools`, and
- * those of `known` that it declares by name. Throws an error of the kind `config` that names an unusable tool.
+ * Returns `request` with each defined tool replaced by its declaration, and the tools that may run for its reply. Those
+ * are the defined tools in `request.tools`, and the tools of `known` that the request declares by name. If a tool is
+ * unusable, throws an error of the kind `config` that names it.
  */
 export function declareTools<Request extends WithTools>(
   request: Request,
@@ -40,7 +44,7 @@ export function declareTools<Request extends WithTools>(
   return { request: { ...request, tools: entries.map((entry) => (isDefined(entry) ? declare(entry) : entry)) }, tools };
 }
 
-/** `request` with `tools` declared after its own. An entry there of the same name serves as a tool's declaration. */
+/** Appends the declarations of `tools` to `request.tools`, except where an entry of the same name is already there. */
 export function withTools<Request extends WithTools>(request: Request, tools: readonly RunTool[] = []): Request {
   const given = request.tools ?? [];
   assertUnique(tools);
@@ -58,7 +62,7 @@ function namesake<Entry extends Partial<RunTool>>(
   return entries.find((entry) => entry.name === name);
 }
 
-/** The entry for `tool` in a request's `tools`. Throws an error of the kind `config` if the API would refuse it. */
+/** The entry for `tool` in a request's `tools`. Throws an error of the kind `config` if the API would reject it. */
 export function declare(tool: RunTool): object {
   checkSpelling(tool);
   try {
@@ -82,7 +86,7 @@ function declarationOf(tool: RunTool): object {
 }
 
 function checkSpelling(tool: RunTool): void {
-  // A class may well have a name of its own in `schema`.
+  // A tool that is an instance of a class may use `schema` for something else, such as a database schema's name.
   const isUsed = (field: string): unknown => tool[field] && !(field === 'schema' && isString(tool.schema));
   const advice = Object.entries(SPELLINGS).flatMap(([ours, theirs]) =>
     tool[ours] ? [] : theirs.filter(isUsed).map((field) => `use ${ours} for ${field}`),

@@ -9,13 +9,13 @@ const TYPE = /^(object|array|string|number|integer|boolean|null)$/;
 /** The keywords of the standard that constrain a value, and that `validate` does not know. */
 const UNCHECKED = /^(unevaluated(Items|Properties)|\$(dynamic|recursive)Ref|dependen(cies|tRequired|tSchemas))$/;
 
-/** Where `root` is not JSON Schema at all, if anywhere. */
+/** A message that names the first keyword of `root` that is not valid JSON Schema, if there is one. */
 export function whyMalformed(root: Keywords): string | undefined {
   const found = keywordsOf(root).find(({ keyword, rule }) => !isWellFormed(keyword, rule));
   return found && `${found.pointer} is not valid JSON Schema`;
 }
 
-/** Which part of `root` a check by `validate` would pass over, if any. */
+/** A message that names a keyword of `root` that is malformed or that `validate` cannot check, if there is one. */
 export function whyUncheckable(root: Keywords): string | undefined {
   const found = keywordsOf(root).find((use) => !isChecked(use, root));
   return whyMalformed(root) ?? (found && `${found.pointer} cannot be checked`);
@@ -30,7 +30,7 @@ interface Use {
 
 /** Each keyword of `root`, and of each schema that it holds or points to. */
 function keywordsOf(root: Keywords): Use[] {
-  // A Map's iterator also reaches what is added on the way.
+  // A Map's iterator also visits the entries that are added during the loop.
   const pointers = new Map<object, string>([[root, '#']]);
   const uses: Use[] = [];
   for (const [schema, at] of pointers) {

@@ -2,14 +2,14 @@ import { isObject } from '../protocol/json.js';
 import { explain, resolve, toRegExp, type Issue, type Keywords, type Schema, type Validation } from './schema.js';
 import { keeps } from './value-rules.js';
 
-/** Where a check stands, and what it needs. */
+/** The context of a check: the root schema, the rules for keywords, and the path to the value being checked. */
 interface Place {
   readonly root: Keywords;
   readonly keeps: typeof keeps;
   readonly path: readonly (string | number)[];
   /**
-   * Whether a keyword that cannot be checked counts as kept. It does, except where a fit would count against the
-   * value, as under `not`. So a value is refused only if it fails whatever such a keyword would say.
+   * Whether a keyword that cannot be checked counts as satisfied. It does, except where a match would count against the
+   * value, as under `not`. So a value is invalid only if it would fail whatever such a keyword says.
    */
   readonly lenient: boolean;
 }
@@ -18,8 +18,8 @@ interface Place {
 type Issues = Generator<Issue, void>;
 
 /**
- * Checks `value` against a schema of either kind. A JSON Schema's keyword that is unknown here, or that cannot be
- * read, refuses nothing, however it is nested: every value passes `{ not: { format: 'date' } }`.
+ * Checks `value` against a Standard Schema or a JSON Schema. A JSON Schema keyword that is unknown here, or that cannot
+ * be read, never makes a value invalid, however it is nested: every value passes `{ not: { format: 'date' } }`.
  */
 export function validate(schema: Schema | undefined, value: unknown, rules = keeps): Validation | Promise<Validation> {
   if (schema?.['~standard']) return schema['~standard'].validate(value);
@@ -55,7 +55,8 @@ function* checkMembers(schema: Keywords, object: Record<string, unknown>, place:
     if (!Object.hasOwn(object, key)) yield issue(inside(place, key), 'required');
   }
   const patterns = Object.entries<unknown>((patternProperties ?? {}) as Keywords);
-  // Plain members go first: the one that tells a union's variants apart then spares a descent into the others.
+  // Check primitive members first. One of them usually tells a union's variants apart, and then a wrong variant fails
+  // before its nested members are checked.
   const nests = (key: string): number => Number(typeof object[key] === 'object');
   for (const key of Object.keys(object).sort((a, b) => nests(a) - nests(b))) {
     const schemas = patterns

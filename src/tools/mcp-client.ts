@@ -26,7 +26,7 @@ export interface McpClient {
 /** The clients give up after 60 s unless told otherwise. This is the longest that a timer can wait: 24 days. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
-/** A schema that takes everything: as client 1 reads one, and as client 2 does. */
+/** A schema that accepts every value. Version 1 of the client calls `safeParse`, and version 2 reads `~standard`. */
 const ANY_RESULT = {
   safeParse: (data: unknown) => ({ success: true, data }),
   '~standard': { version: 1, vendor: 'claude-rx', validate: (value: unknown) => ({ value }) },
@@ -45,7 +45,10 @@ export async function listAll(client: McpClient): Promise<unknown[]> {
   return [...pages.values()].flatMap(({ tools }) => tools);
 }
 
-/** Both clients refuse a whole list for one malformed tool. Their `request` can fetch it unchecked. */
+/**
+ * Fetches one page of tools. Both versions of the client throw for the whole list if one tool is malformed, so this
+ * falls back to their `request` method, which can fetch the list unchecked.
+ */
 async function listPage(client: McpClient, params: { cursor?: string }): Promise<Page> {
   try {
     return await client.listTools(params);
@@ -58,8 +61,9 @@ async function listPage(client: McpClient, params: { cursor?: string }): Promise
 }
 
 /**
- * The server's answer to a call. Both clients check it against the tool's output schema, and would throw after the
- * tool has done its work. Client 2 is given a definition without that schema; client 1 shows us the answer first.
+ * Calls a tool and returns the server's result. Both versions of the client check the result against the tool's output
+ * schema, and would throw after the tool has done its work. To avoid that, version 2 gets a definition without that
+ * schema. Version 1 passes the result to our `safeParse` before its check, so the result is saved there.
  */
 export async function call(
   client: McpClient,
@@ -67,7 +71,7 @@ export async function call(
   input: Record<string, unknown>,
   listeners: { readonly signal: AbortSignal; readonly onprogress: (progress: unknown) => void },
 ): Promise<unknown> {
-  // On each call, since the client may have been connected again.
+  // Do this on each call, because the client may have reconnected with a new transport.
   failLostRequests(client);
   let answer: unknown;
   const safeParse = (data: unknown): unknown => {
@@ -75,8 +79,8 @@ export async function call(
     return ANY_RESULT.safeParse(data);
   };
   const options = { ...listeners, timeout: NO_TIMEOUT, resetTimeoutOnProgress: true };
-  // Client 1 reads the second argument as the result's schema, and client 2 as the options. This one is both, so
-  // that a wrapped client need not be told apart.
+  // Version 1 of the client reads the second argument as the result's schema, and version 2 reads it as the options.
+  // This object serves as both, so there is no need to detect the version of a client, which may be wrapped.
   const second = { ...options, toolDefinition, safeParse } as never;
   try {
     return await client.callTool({ name: toolDefinition.name, arguments: input }, second, options);

@@ -6,7 +6,7 @@ interface Block {
   readonly source?: object;
 }
 
-/** How the files that the API takes begin. */
+/** The first bytes of each file type that the API accepts. */
 const SIGNATURES: readonly (readonly [string, RegExp])[] = [
   ['image/jpeg', /^\xff\xd8\xff/],
   ['image/png', /^\x89PNG/],
@@ -15,7 +15,9 @@ const SIGNATURES: readonly (readonly [string, RegExp])[] = [
   ['application/pdf', /^%PDF-/],
 ];
 
-/** What an MCP server answered to a call, as a tool's result. Throws its reason if it is a failure. */
+/**
+ * Converts an MCP server's result to a tool's result. If the server reports a failure, throws with the server's text.
+ */
 export function fromMcpResult(result: unknown): unknown {
   const { content, isError, _meta, ...rest } = fieldsOf(result);
   const blocks = [content ?? []].flat().map(toBlock);
@@ -27,7 +29,10 @@ export function fromMcpResult(result: unknown): unknown {
   return blocks.some(({ text }) => text?.trim() !== '') ? withData(blocks, rest.structuredContent) : data;
 }
 
-/** `blocks`, and then `data` as JSON. Servers are asked to repeat their data as text, and then it is sent once. */
+/**
+ * Appends `data` to `blocks` as JSON text, unless a block already holds it. MCP asks servers to repeat their structured
+ * data as text, and the model needs it only once.
+ */
 function withData(blocks: readonly Block[], data: unknown): readonly Block[] {
   if (data === undefined || data === null) return blocks;
   // The Python SDK wraps a value that is no object in `{ result }`, and gives the bare value as text.
@@ -56,7 +61,7 @@ function toBlock(item: unknown): Block {
   };
 }
 
-/** The API refuses a file whose label is wrong, so its first bytes outrank the label. */
+/** The API rejects a file whose media type is wrong, so the first bytes take priority over the server's label. */
 function mediaTypeOf(base64: string, label: unknown): string | undefined {
   const start = atob(/^([A-Za-z\d+/]{4}){0,4}/.exec(base64)![0]);
   const known =

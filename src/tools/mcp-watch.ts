@@ -18,7 +18,7 @@ interface McpTransport {
   send: (message: object, options?: SendOptions) => Promise<void>;
   onmessage?: (message: object, extra?: unknown) => void;
   onerror?: (error: Error) => void;
-  /** Private to Streamable HTTP. Client 1 has no public way to learn that a response has ended. */
+  /** Private to Streamable HTTP. Version 1 of the client has no public way to learn that a response has ended. */
   _handleSseStream?: (stream: ReadableStream | null, options: SendOptions, isReconnectable: boolean) => void;
 }
 
@@ -34,8 +34,8 @@ interface Pending {
 const watched = new WeakSet<McpTransport>();
 
 /**
- * Makes each request of a client fail with `NO_RESPONSE` once its response can no longer arrive. It wraps methods of
- * the client's current transport, once. A client that shows no transport is left alone.
+ * Makes each tool call of a client fail with `NO_RESPONSE` once its response can no longer arrive. It wraps methods of
+ * the client's current transport, once for each transport. It does nothing to a client without a `transport`.
  */
 export function failLostRequests(client: object): void {
   const { transport } = client as { transport?: McpTransport };

@@ -8,17 +8,17 @@ import { fromMcpResult } from './mcp-result.js';
 import type { Tool } from './tool.js';
 
 interface McpOptions {
-  /** Told of each tool that is left out, and why. Default: a line through `console.warn`. */
+  /** Called for each tool that is left out, with the reason. Default: prints the reason with `console.warn`. */
   readonly onSkip?: ((error: ClaudeError) => void) | undefined;
 }
 
 /**
- * The tools of a connected MCP client, from every page of its list. Their progress is reported, and abandoning a run
- * cancels them on the server. A name that the API would refuse is respelled, and a tool whose schema it would refuse
- * is left out and reported.
+ * The tools of a connected MCP client, from every page of its list. They report their progress, and abandoning a run
+ * cancels them on the server. A tool whose name the API would reject is renamed. A tool whose schema the API would
+ * reject is left out and reported to `onSkip`.
  */
 export function mcpTools(client: McpClient, options: McpOptions | undefined): Promise<Tool[]>;
-// With a signature of its own, `clients.map(mcpTools)` compiles.
+// This separate overload lets `clients.map(mcpTools)` compile.
 export function mcpTools(client: McpClient): Promise<Tool[]>;
 export async function mcpTools(client: McpClient, { onSkip = warn }: McpOptions = {}): Promise<Tool[]> {
   const tools = new Map<string, Tool>();
@@ -27,7 +27,7 @@ export async function mcpTools(client: McpClient, { onSkip = warn }: McpOptions 
       const tool = toTool(client, listed, tools);
       tools.set(tool.name, tool);
     } catch (thrown) {
-      // These words are the server's, and may reach a terminal.
+      // Remove control characters, because this text comes from the server and may be printed in a terminal.
       const message = `An MCP tool is left out. ${messageOf(thrown)}`.replace(/\p{Cc}/gu, ' ');
       onSkip(new ClaudeError('config', message));
     }

@@ -3,17 +3,20 @@ import type { EventOf } from '../protocol/events.js';
 import { fieldsOf, isObject, isString } from '../protocol/json.js';
 import type { ContentBlock, ToolResultBlock } from '../protocol/messages.js';
 
-/** A tool's value with this key is certainly progress, and no result. The key is shared by the two builds of the library. */
+/**
+ * Marks a value from a tool as progress, so that it is emitted without delay. `Symbol.for` gives the `import` and the
+ * `require` build of the library the same key.
+ */
 export const PROGRESS_FIELDS = Symbol.for('claude-rx');
 
-/** Progress that brings fields for its `tool_progress` event. */
+/** A progress value that carries extra fields for its `tool_progress` event. */
 export interface MarkedProgress {
   readonly [PROGRESS_FIELDS]?: Pick<EventOf<'tool_progress'>, 'billed'>;
 }
 
 /** What a tool returned or reported, ready for `toContent` and for an event. */
 export interface Output {
-  /** Plain JSON. Words that say so stand in for what JSON cannot hold. */
+  /** The value as plain JSON. Anything that JSON cannot hold is replaced by a note that says so. */
   readonly plain: unknown;
   /** The text for a model. */
   readonly text: string;
@@ -31,7 +34,7 @@ export function toOutput(value: unknown): Output {
   }
 }
 
-/** An output as the content of a result. Blank text, which the API refuses, is left out. */
+/** Converts an output to the content of a tool result. Blank text is left out, because the API rejects it. */
 export function toContent({ plain, text }: Output): Pick<ToolResultBlock, 'content'> {
   if (Array.isArray(plain) && plain.length > 0 && plain.every(isResultBlock)) {
     const content = plain.filter((block) => block.type !== 'text' || block.text.trim());
@@ -40,17 +43,17 @@ export function toContent({ plain, text }: Output): Pick<ToolResultBlock, 'conte
   return text.trim() ? { content: text } : {};
 }
 
-/** Stands in for what `JSON.stringify` would refuse, or would turn into `null` or `{}`. */
+/** A replacer for the values that `JSON.stringify` would throw on, or would turn into `null` or `{}`. */
 function replace(_key: string, value: unknown): unknown {
   if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) return String(value);
   if (!isObject(value)) return value;
-  // Unlike `instanceof`, the tag also knows values of another realm.
+  // Unlike `instanceof`, the tag also recognizes values from another realm, such as an iframe.
   const tag = Object.prototype.toString.call(value).slice(8, -1);
   if (tag === 'Map' || tag === 'Set') return [...(value as unknown as Iterable<unknown>)];
   // An error's other fields may hold a whole request, credentials included.
   if (tag === 'Error') return { name: value.name, message: value.message, code: value.code };
   if (Object.keys(value).length > 0) return value;
-  // An instance with no fields to show, such as a Response, keeps its data out of reach.
+  // An instance with no enumerable fields, such as a `Response`, holds data that JSON cannot reach.
   const className = tag === 'Object' ? (value.constructor?.name ?? tag) : tag;
   return className === 'Object' ? value : unsendable(className);
 }

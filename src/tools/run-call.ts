@@ -29,7 +29,9 @@ import { PROGRESS_FIELDS, toContent, toOutput, type MarkedProgress, type Output 
 import { explain, type Schema, type Validation } from './schema.js';
 import type { RunTool, ToolContext } from './tool.js';
 
-/** `true` allows a call, and `'later'` leaves it waiting. Anything else denies it; the model reads `deny`. */
+/**
+ * `true` allows a call, and `'later'` leaves it waiting. Anything else denies it. The model is told the text in `deny`.
+ */
 type Verdict = boolean | 'later' | { readonly deny: string };
 
 /** What `approve` gets beside the call. */
@@ -47,7 +49,10 @@ export type Approve = (
 /** Stands for an approval that was not answered at once. */
 const WAITING = Symbol();
 
-/** Checks, approves and runs one call. Unless it is put off, it ends with its `tool_end`: a failure is a result. */
+/**
+ * Checks, approves and runs one call. The last event is its `tool_end`, unless the verdict is `'later'`. A failure
+ * becomes an error result, so the Observable does not fail.
+ */
 export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | undefined): Observable<ClaudeEvent> {
   return defer(() => {
     const call: ToolCall = { id: block.id, name: block.name, input: block.input };
@@ -86,7 +91,10 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
   });
 }
 
-/** The verdict, after `WAITING` unless it is settled at once: a view never flashes a question that has its answer. */
+/**
+ * Emits the verdict. `WAITING` comes first only if the verdict is not synchronous, so that a view never briefly shows a
+ * question that is already answered. `WAITING` also follows a synchronous `'later'`.
+ */
 function verdictOf(ask: () => unknown): Observable<unknown> {
   return merge(firstValueOf(ask), of(WAITING)).pipe(
     takeWhile((verdict) => verdict === WAITING || verdict === 'later', true),
@@ -113,8 +121,8 @@ function report(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent
     map((value) => ({ ...toOutput(value), fields: (value as MarkedProgress | undefined)?.[PROGRESS_FIELDS] })),
     connect((value$) => {
       const result$ = value$.pipe(last<Output>(null, toOutput(undefined)));
-      // Only completion marks a value as the last. Waiting for the next one would make progress stale, so a value
-      // counts as progress unless the tool completes in the same tick.
+      // The last value is the result, but only completion shows which value is last. Waiting for the next value would
+      // delay progress, so a value counts as progress unless the tool completes in the same tick.
       const progress$ = value$.pipe(
         delayWhen(({ fields }) => (fields ? of(0) : merge(value$, timer(0)))),
         takeUntil(result$),

@@ -9,7 +9,10 @@ import type { RunTool } from './tool.js';
 
 /** The tools of a conversation, and how they may run. */
 export interface ToolOptions {
-  /** Declared beside any in `request.tools`. An entry there of the same name serves as the declaration. */
+  /**
+   * These tools are declared in addition to `request.tools`. If an entry of `request.tools` has the same name as a
+   * tool, that entry is sent as the tool's declaration.
+   */
   readonly tools?: readonly RunTool[] | undefined;
   /** Asked before each call whose input is valid, unless its tool's `needsApproval` says that there is no need. */
   readonly approve?: Approve | undefined;
@@ -19,7 +22,7 @@ export interface ToolOptions {
 
 type Answer = (call: ToolUseBlock, afterFailure: boolean) => Observable<ClaudeEvent>;
 
-/** Answers the calls that `state` waits for, side by side. One that has started before is never run again. */
+/** Runs the calls that `state` is waiting for, concurrently. A call that has started before is never run again. */
 export function runCalls(
   state: State,
   { tools = [], approve, concurrency = Infinity }: ToolOptions,
@@ -42,16 +45,22 @@ export function runCalls(
   );
 }
 
-/** The results for the calls that were running when `state` was stored. They must not pass for cancelled. */
+/**
+ * The results for the calls that were running when `state` was stored. These calls may have taken effect, so the model
+ * must not be told that they were cancelled.
+ */
 export function interruptedCalls(state: State): ClaudeEvent[] {
   const running = openCalls(state).filter(({ id }) => state.calls[id]!.status === 'running');
   return running.map((call) => toolEnd(call, { content: UNKNOWN_OUTCOME, is_error: true }));
 }
 
-/** The calls of one toolset run in order. A failure skips the rest, and a call that is put off holds them back. */
+/**
+ * Runs the calls of one toolset in order. After a call fails, the rest are skipped. While a call waits for a later
+ * approval, the rest wait too.
+ */
 function inSequence(calls: readonly ToolUseBlock[], state: State, answer: Answer): Observable<ClaudeEvent> {
   return defer(() => {
-    // The result of the call before, if it has one. The first call follows no failure.
+    // The result of the previous call, if it has one. It starts as a success, so that the first call runs.
     let previous: Pick<ToolResultBlock, 'is_error'> | undefined = {};
     const keepResult = (event: ClaudeEvent): ClaudeEvent => {
       if (event.type === 'tool_end') previous = event.result;
@@ -66,13 +75,16 @@ function inSequence(calls: readonly ToolUseBlock[], state: State, answer: Answer
   });
 }
 
-/** A JSON object is invalid only for a number that would change. Its text is not quoted: it may be rounded already. */
+/**
+ * Tells the model why an input cannot be run. A JSON object is invalid only if parsing would change a number in it. The
+ * message does not quote such an input, because the number may be rounded already.
+ */
 function whyInvalid(input: string): string {
   if (isObject(tryParse(input))) return 'The input has a number that cannot be read exactly. Send it as a string.';
   return `The input is not a JSON object: ${input.slice(0, 500)}`;
 }
 
-/** The calls of each toolset together, and each other call alone. */
+/** Groups the calls by toolset. A call that belongs to no toolset forms a group of its own. */
 function sequences(calls: readonly ToolUseBlock[]): Iterable<ToolUseBlock[]> {
   const groups = new Map<unknown, ToolUseBlock[]>();
   for (const call of calls) {

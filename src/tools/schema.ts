@@ -1,4 +1,4 @@
-/** What a Standard Schema answers. See https://standardschema.dev. */
+/** The result of a Standard Schema's `validate`. See https://standardschema.dev. */
 export type Validation<Value = unknown> =
   { readonly value: Value; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
@@ -51,7 +51,7 @@ export function resolve(root: Keywords, ref: string): Keywords | undefined {
 
 /** A JSON Schema's `pattern` as a regular expression, unless it is written in another dialect. */
 export function toRegExp(pattern: string): RegExp | undefined {
-  // The standard asks for Unicode mode, which refuses needless escapes that are common, such as `\_`.
+  // The standard asks for Unicode mode, but that mode throws on needless escapes such as `\_`, which are common.
   for (const flags of ['u', '']) {
     try {
       return new RegExp(pattern, flags);
@@ -64,7 +64,7 @@ export function toRegExp(pattern: string): RegExp | undefined {
 
 const MAX_ISSUES = 20;
 
-/** The first issues in words, each led by its path. */
+/** Describes the first issues in one string, each as `path: message`. */
 export function explain(issues: readonly Issue[]): string {
   const describe = ({ path = [], message }: Issue): string => {
     const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));

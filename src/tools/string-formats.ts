@@ -29,7 +29,7 @@ const FORMATS = new Map<string, (text: string) => boolean>([
   ['uuid', (text) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)],
 ]);
 
-/** `keeps`, with `format` too. An unknown format is not checked. */
+/** Like `keeps`, but also checks the keyword `format`. An unknown format is not checked. */
 export function keepsWithFormats(keyword: string, rule: unknown, value: unknown): boolean | undefined {
   const hasFormat = keyword === 'format' && FORMATS.get(String(rule));
   return hasFormat ? !isString(value) || hasFormat(value) : keeps(keyword, rule, value);

@@ -4,7 +4,7 @@ import type { Schema } from './schema.js';
 export interface ToolContext {
   /** Aborts when the run is abandoned. */
   readonly signal: AbortSignal;
-  /** The id of the call, which a run always gives. It can make a tool's work idempotent. */
+  /** The id of the call. A run always passes it. A tool can use it as an idempotency key. */
   readonly id?: string;
 }
 
@@ -16,11 +16,12 @@ interface Checks<Input> {
 interface ToolFields<Input, Context> {
   readonly name: string;
   readonly description?: string | undefined;
-  /** Checked before `run`. Left out, the tool takes no arguments. */
+  /** The schema that the input is checked against before `run`. Without it, the tool takes no arguments. */
   readonly input?: Schema<Input> | undefined;
   /**
-   * Whether a call needs a yes from `approve`. With no `approve`, such a call pauses the run. A function gets the
-   * checked input, and only `false` spares the question. Left out, `approve` is asked if there is one.
+   * Whether a call must be allowed by `approve`. Without an `approve` option, such a call pauses the run. A function
+   * gets the checked input, and the call needs approval unless the function returns `false`. By default, a call needs
+   * approval if there is an `approve` option.
    */
   readonly needsApproval?: boolean | Checks<Input>['needsApproval'] | undefined;
   /**
@@ -30,7 +31,7 @@ interface ToolFields<Input, Context> {
   run(input: Input, context: Context): unknown;
 }
 
-/** A tool that the client runs. Of its other fields, those that the API knows, such as `strict`, are declared. */
+/** A tool that the client runs. Any other field that the API knows, such as `strict`, is sent in its declaration. */
 export interface Tool<Input = unknown, Context = ToolContext> extends ToolFields<Input, Context> {
   readonly [field: string]: unknown;
 }
@@ -39,8 +40,8 @@ export interface Tool<Input = unknown, Context = ToolContext> extends ToolFields
 export type RunTool<Input = unknown> = Tool<Input, Required<ToolContext>>;
 
 /**
- * Returns `tool`, with the type of `run`'s input inferred from its Standard Schema. It also takes an instance of a
- * class, which TypeScript does not count as a `Tool` for want of an index signature.
+ * Returns `tool`, with the type of `run`'s input inferred from its Standard Schema. It also accepts an instance of a
+ * class, which TypeScript does not count as a `Tool` because it has no index signature.
  */
 export function defineTool<Input = Record<string, unknown>>(
   tool: RunTool<Input> | ToolFields<Input, Required<ToolContext>>,

@@ -2,13 +2,14 @@ import { isObject, isString } from '../protocol/json.js';
 import { toRegExp } from './schema.js';
 
 const BOUND = /^(min|max|exclusiveM|multipleOf)/;
-/** The keywords that `validate` checks itself, and the usual ones that only describe. */
+/** The keywords that `validate` checks itself, and the common annotations, which constrain nothing. */
 const ALWAYS_KEPT =
   /^(anyOf|oneOf|allOf|not|if|then|else|items|prefixItems|additionalItems|contains|required|properties|patternProperties|additionalProperties|propertyNames|nullable|\$ref|\$defs|title|description|default)$/;
 
 /**
- * Whether `value` keeps one keyword of a JSON Schema, or `undefined` if the keyword is unknown or cannot be read.
- * A value keeps any keyword that holds a schema, or that is for another type of value.
+ * Whether `value` satisfies one keyword of a JSON Schema, or `undefined` if the keyword is unknown or its rule cannot
+ * be read. The answer is `true` for a keyword that holds a schema, which `validate` checks itself, and for a keyword
+ * that applies to another type of value.
  */
 export function keeps(keyword: string, rule: unknown, value: unknown): boolean | undefined {
   if (keyword === 'type') return [rule].flat().some((type) => isOfType(type, value));
@@ -37,7 +38,7 @@ function keepsBound(keyword: string, bound: number, value: unknown): boolean {
   return Number.isInteger(Number.isInteger(bound) ? times : Number(times.toPrecision(15)));
 }
 
-/** How the keywords that bound `value` end, and what they bound. */
+/** The suffix of the keywords that limit `value`, such as `Length` for `minLength`, and the size that they limit. */
 function measure(value: unknown): [string, number] {
   if (typeof value === 'number') return ['imum', value];
   if (isString(value)) return ['Length', [...value].length];

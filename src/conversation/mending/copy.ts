@@ -9,12 +9,12 @@ export interface Copy {
   /** The index of the first turn of this run's prompt. */
   readonly promptStart: number;
   readonly dropsContainer?: true;
-  /** Each change in words. */
+  /** A description of each change, for the `mend` event. */
   readonly changes: readonly string[];
 }
 
 /**
- * One block of a history, and where it stands. For example, in a chat whose second prompt failed:
+ * One block of a history, with facts about its location. For example, in a chat whose second prompt failed:
  *
  *     user       first prompt    isPrompt
  *     assistant  its answer
@@ -28,11 +28,11 @@ export interface Part {
   readonly outer: ContentBlock;
   /** The index of its turn. */
   readonly at: number;
-  /** Whether the user gave it, and not the model or a tool. */
+  /** Whether the block comes from the user, and not from the model or a tool. */
   readonly isPrompt: boolean;
-  /** Whether no reply follows it, so that the API has never accepted it. */
+  /** Whether no reply follows the block, which means that the API has never accepted it. */
   readonly isNew: boolean;
-  /** Whether it belongs to what the user asked in this run. */
+  /** Whether the block belongs to this run's prompt. */
   readonly isAsked: boolean;
 }
 
@@ -41,7 +41,7 @@ export type Edit = readonly [verb: string, replacement?: ContentBlock | undefine
 
 /** The most common verb of an `Edit`. */
 export const LEFT_OUT = 'left out';
-/** What the model reads in place of what it does not get. */
+/** The text that the model reads in place of content that was left out. */
 export const GAP = '[Left out, because the API refused the request with it.]';
 /** `GAP` as a block. */
 export const GAP_BLOCK: ContentBlock = { type: 'text', text: GAP };
@@ -62,8 +62,9 @@ export function partsOf(copy: Copy): Part[] {
 }
 
 /**
- * Makes the edit that `editOf` gives for each block, but for the newest prompt and a prefill after it. What it leaves
- * alone keeps its identity.
+ * Applies the edit that `editOf` returns for each block. The newest prompt, and the text of a prefill after it, are
+ * never edited. An unchanged turn or block stays the same object, but a turn whose content is a string gets a new block
+ * on each call.
  */
 export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undefined): Copy {
   const { messages, promptStart } = copy;
@@ -80,7 +81,7 @@ export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undef
       if (isPrefill || (isPrompt && at === newestPrompt)) return block;
       if (block.id) toolNames.set(block.id, block.name);
       const isAsked = isPrompt && at >= promptStart;
-      // A signature covers everything before it, so any earlier change makes it invalid.
+      // The signature of a thinking block covers everything before the block, so any earlier change invalidates it.
       const isVoid = changes.length > copy.changes.length && isSignedThinking(block);
       const edit: Edit | false | undefined = isVoid
         ? [LEFT_OUT]
@@ -99,7 +100,7 @@ export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undef
     const content = contentOf(turn).flatMap((block) => rewriteBlock(block));
     if (changes.length === before) return turn;
     if (hasSubstance(content)) return { ...turn, content };
-    // A reply needs a user turn before it.
+    // A reply needs a user turn before it, so an emptied user turn gets a placeholder unless another one follows.
     return turn.role === 'user' && messages[at + 1]?.role !== 'user' ? { ...turn, content: [GAP_BLOCK] } : REMOVED;
   };
 
@@ -116,12 +117,12 @@ function isSignedThinking({ type, signature, data }: ContentBlock): boolean {
   return type.endsWith('thinking') && Boolean(signature || data);
 }
 
-/** The id of the uploaded file that `block` stands for, if it does. */
+/** The id of the uploaded file that `block` refers to, if any. */
 export function fileIdOf(block: ContentBlock): unknown {
   return fieldsOf(block.source ?? block).file_id;
 }
 
-/** For example `the document "contract.pdf"`, or `the tool result from search`. */
+/** Names a block for the user: for example, `the document "contract.pdf"` or `the tool result from search`. */
 function nameOf(block: ContentBlock, tool: unknown): string {
   const label = asText(block.title ?? block.name ?? block.text ?? fileIdOf(block));
   return `the ${block.type.replaceAll('_', ' ')}${label ? ` ${quote(label, 60)}` : ''}${isString(tool) ? ` from ${tool}` : ''}`;

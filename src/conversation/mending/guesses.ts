@@ -10,10 +10,10 @@ const isThinking: Picks = ({ block }) => block.type.endsWith('thinking');
 const isMedia: Picks = ({ block }) => block.type === 'image' || block.type === 'document';
 const isResult: Picks = ({ block }) => block.type === 'tool_result';
 const isUnansweredPrompt: Picks = ({ isPrompt, isNew }) => isPrompt && isNew;
-/** What only the server that wrote it can read: citations, and the calls and results of its own tools. */
+/** Blocks that only the server which wrote them can read: cited text, and the calls and results of its own tools. */
 const isServerData: Picks = ({ block }) => Array.isArray(block.citations) || /_tool_(use|result)$/.test(block.type);
 
-/** A guess never touches what the user asked in this run. */
+/** Leaves out the blocks of these kinds, except in this run's prompt, which a guess never changes. */
 const without = (...kinds: Picks[]): Mend => leaveOut((part) => !part.isAsked && kinds.some((picks) => picks(part)));
 const withoutNew = (picks: Picks): Mend => without((part) => part.isNew && picks(part));
 
@@ -23,7 +23,7 @@ const shortenLongest: Mend = (copy) => {
   return shorten(({ block }) => resultText(block).length > longest / 2)(copy);
 };
 
-/** What may get `request` past `error`, from the smallest loss to the largest. */
+/** The guesses to try after an error, ordered from the smallest loss to the largest. */
 export function guessesAfter({ status }: ErrorJson, { container, messages }: MessageRequest): Mend[] {
   const namesContainer = isString(fieldsOf(container).id ?? container) && messages.length > 1;
   const containerGuess = namesContainer ? [dropContainer] : [];
@@ -43,8 +43,8 @@ export function guessesAfter({ status }: ErrorJson, { container, messages }: Mes
 }
 
 /**
- * What may get a new prompt past the stop reason `refusal`, which the API repeats for as long as its cause is in the
- * history. A refusal of anything but a new prompt ends the run.
+ * The guesses to try after the stop reason `refusal`, which the API repeats for as long as its cause is in the history.
+ * There are none if the history ends in tool results and not in a new prompt, so such a refusal ends the run.
  */
 export function guessesAfterRefusal(history: History): Mend[] {
   if (answersCalls(history)) return [];

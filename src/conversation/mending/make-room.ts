@@ -7,7 +7,7 @@ import { allOf, isGap, leaveOut, shorten, type Mend } from './mends.js';
 
 const TOO_LONG =
   /(prompt|input|request|conversation|history)[\w ]*too.(long|large)|too m(any|uch) (tokens|images|media)|context.(length|window|limit|size)|text_limit/i;
-/** Base64 has far more characters for each token. Counting them all would cut too much text. */
+/** Caps the estimate of characters per token. Base64 has far more, and without the cap too much text would be cut. */
 const MOST_CHARACTERS_A_TOKEN = 4;
 /** The share of a request that is cut first when the error gives no counts. */
 const FIRST_SHARE = 0.04;
@@ -19,13 +19,16 @@ export function isTooLong({ status, type, code, message }: ErrorJson): boolean {
   return status === 413 || TOO_LONG.test(`${message} ${type} ${code}`);
 }
 
-/** Leaves out the oldest tool results and media, as many as `error` calls for after `earlierCuts` that fell short. */
+/**
+ * Leaves out enough of the oldest tool results and media to make the request fit, going by `error`. `earlierCuts`
+ * counts the cuts that were too small, and each of them makes this cut larger.
+ */
 export function makeRoom(error: ErrorJson, request: MessageRequest, earlierCuts: number): Mend {
   return (copy) => {
     const excess = excessOf(error, sizeOf(request)) * GROWTH ** earlierCuts;
     const chosen = new Set(oldest(partsOf(copy).filter(isExpendable), excess).map(originOf));
-    // The model has not seen a new result yet, so a long one keeps its start. That makes it another object, which
-    // `chosen` does not hold, so it is not left out as well.
+    // The model has not seen a new result yet, so a long one is shortened and keeps its start. The shortened block is a
+    // new object that is not in `chosen`, so `leaveOutOthers` does not remove it.
     const shortenNew = shorten((part) => part.isNew && chosen.has(originOf(part)));
     const leaveOutOthers = leaveOut((part) => chosen.has(originOf(part)));
     return allOf(shortenNew, leaveOutOthers)(copy);
@@ -40,7 +43,7 @@ function excessOf({ message }: ErrorJson, size: number): number {
   return excessTokens * Math.min(size / Number(tokens), MOST_CHARACTERS_A_TOKEN);
 }
 
-/** Tool results, media, and the prompts of earlier runs that were never answered. */
+/** Whether a block may be cut to make room: a tool result, media, or an earlier run's prompt that got no reply. */
 function isExpendable({ block, outer, isPrompt, isNew, isAsked }: Part): boolean {
   if (isAsked || block !== outer || isGap(block)) return false;
   return /image|document|_result/.test(block.type) || (isPrompt && isNew);
@@ -51,7 +54,7 @@ function oldest(parts: readonly Part[], excess: number): readonly Part[] {
   let freed = 0;
   for (const [at, part] of parts.entries()) {
     const size = sizeOf(part.block);
-    // This block has to go anyway. If it alone is enough, the small ones before it can stay.
+    // This block has to go anyway. If leaving it out frees enough, the small blocks before it can stay.
     if (size >= excess && size > 2 * freed) return [part];
     freed += size;
     if (freed >= excess) return parts.slice(0, at + 1);
@@ -59,6 +62,6 @@ function oldest(parts: readonly Part[], excess: number): readonly Part[] {
   return parts;
 }
 
-/** A turn whose content is a string has no block of its own. */
+/** The object that identifies a block. String content gets a new block on each read, so its turn is used. */
 const originOf = ({ block, turn }: Part): object => (isString(turn.content) ? turn : block);
 const sizeOf = (value: object): number => JSON.stringify(value).length;

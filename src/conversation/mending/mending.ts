@@ -12,27 +12,29 @@ import type { Arrival } from '../until-whole.js';
 import { historyOf, quote, type Copy } from './copy.js';
 import { search } from './search.js';
 
-/** An `Ask` that sends the history of `mend` in place of the run's own, and passes what arrives through `watch`. */
+/**
+ * Makes an `Ask` that sends the history of `mend` in place of the run's history, and pipes the reply through `watch`.
+ */
 export type AskWith = (mend?: EventOf<'mend'>, watch?: MonoTypeOperatorFunction<Arrival>) => Ask;
 
 /** What mending needs to know of a run. */
 export interface MendingContext {
   /** Whether the run before ended with the stop reason `refusal`. */
   readonly followsRefusal: boolean;
-  /** Whether the run's prompt is one turn, as in a chat. Otherwise it is all user turns since the reply before. */
+  /** Whether the run's prompt is one turn, as in a chat. Otherwise it is all user turns since the previous reply. */
   readonly promptIsOneTurn: boolean;
 }
 
 const MOST_COPIES = 12;
 
 /**
- * An `Ask` that sends mended copies of a history that the API rejects. A copy that is accepted becomes the history,
- * by a `mend` event. The others leave no trace.
+ * Makes an `Ask` that sends mended copies of the history when the API rejects it. If the API accepts a copy, a `mend`
+ * event makes that copy the history. Rejected copies change nothing.
  */
 export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: MendingContext): Ask {
   return (turnStart) => {
     const { messages } = turnStart.state;
-    // The API's error says best what is wrong with a malformed history.
+    // Do not mend a malformed history. The API's own error explains best what is wrong with it.
     if (!isHistory(messages)) return askWith()(turnStart);
     const original = { messages, promptStart: promptStartOf(messages, promptIsOneTurn), changes: [] };
     const copies = search(original, followsRefusal && turnStart.turn === 1);
@@ -57,7 +59,8 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
         const { error } = state;
         // A copy that failed with the kind `config` never reached the API, so its error says nothing of the history.
         if (error?.kind === 'config') return of(firstFailure ?? end);
-        // After an error, a copy that gets a refusal has overcome that error, and each further copy would be billed.
+        // A refusal of a copy that followed an error ends the search: the error is gone, and each further copy would be
+        // billed.
         const isRefusal = state.unfinished?.stopReason === 'refusal' && !firstFailure;
         const isRejected = error
           ? attempt && !attempt.shown && blameOf(error, attempt.request) === 'history'
@@ -65,9 +68,9 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
         if (accepted || !isRejected) return of(end);
         const next = rejections < MOST_COPIES && copies.next(end).value;
         if (!next) return of(firstFailure ?? end);
-        // The copies share the turn's retries.
+        // Pass the attempt on, so that all copies count against one `maxRetries`.
         if (error) return send({ ...from, attempt }, next, rejections + 1, firstFailure ?? end);
-        // A refusal is a whole reply, so readers see its end and then a new start.
+        // A refusal is a complete reply, so subscribers get its `turn_end` and then a new `turn_start`.
         const restart = record(end, { type: 'turn_start', turn: end.turn });
         return send(restart, next, rejections + 1).pipe(startWith(end, restart));
       };
@@ -81,7 +84,7 @@ export function mending(askWith: AskWith, { followsRefusal, promptIsOneTurn }: M
 
 const endsReply = ({ event }: Step): boolean => event.type === 'turn_end' || event.type === 'error';
 
-/** The index of the first turn of what the user asked last. */
+/** The index of the turn at which the user's latest prompt starts. */
 function promptStartOf(history: History, isOneTurn: boolean): number {
   const last = lastPrompt(history);
   return isOneTurn ? last : history.findLastIndex(({ role }, at) => role === 'assistant' && at < last) + 1;
@@ -99,8 +102,9 @@ function mendEvent(copy: Copy, error: ErrorJson | undefined): EventOf<'mend'> {
 }
 
 /**
- * Whether `event` shows that the API has accepted the request. A `message_start` alone does not: a gateway sends one
- * before it has asked the API, and a refusal follows one. The event has not been checked yet, so any of its fields may be missing.
+ * Whether `event` shows that the API has accepted the request. An empty `message_start` is no proof: a gateway sends
+ * one before it has asked the API, and a refusal also starts with one. The event has not been checked yet, so any of
+ * its fields may be missing.
  */
 function showsAcceptance(event: Arrival): boolean {
   if (event.type === 'message_start')

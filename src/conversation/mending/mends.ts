@@ -4,13 +4,13 @@ import type { ContentBlock } from '../../protocol/messages.js';
 import { blocksOf } from '../../state/history.js';
 import { GAP, GAP_BLOCK, LEFT_OUT, partsOf, rewrite, type Copy, type Edit, type Part } from './copy.js';
 
-/** One kind of change to a history. With nothing to change, it adds nothing to the copy's `changes`. */
+/** One kind of change to a history. A mend that finds nothing to change adds nothing to the copy's `changes`. */
 export type Mend = (copy: Copy) => Copy;
 
 /** Says whether a mend applies to a block. */
 export type Picks = (part: Part) => boolean;
 
-/** A model that took a lost result for a call that never ran would make the call again. */
+/** Follows the placeholder for a result. Otherwise the model might think that the call never ran, and repeat it. */
 const CALL_RAN = ' The call itself ran.';
 const KEPT_CHARACTERS = 2000;
 const VALID_ID = /^[\w-]{1,128}$/;
@@ -52,12 +52,12 @@ export const correct: Mend = (copy) => {
   });
 };
 
-/** Leaves out the blocks that `picks` holds for, whatever their type, in a way that keeps the history valid. */
+/** Leaves out each block for which `picks` is true, whatever its type, and keeps the history valid. */
 export function leaveOut(picks: Picks): Mend {
   return (copy) => {
     const parts = partsOf(copy);
     const callIds = new Set(parts.map(({ block }) => block.id));
-    // The API refuses a call without its result, and a result without its call.
+    // The API rejects a call without its result, and a result without its call.
     const pairs = parts.filter((part) => picks(part) && part.block.type !== 'tool_result');
     const pairIds = new Set(pairs.map(pairIdOf).filter(Boolean));
 
@@ -66,14 +66,14 @@ export function leaveOut(picks: Picks): Mend {
       if (pairIds.has(pairIdOf(part))) return [LEFT_OUT];
       if (!picks(part) || isGap(block)) return false;
       if (block.type !== 'tool_result') return withoutBlock(part);
-      // An error can also stand for a call that was denied, and so never ran.
+      // An error result may mean that the call was denied, so do not claim that it ran.
       const emptied = { ...block, content: block.is_error ? GAP : GAP + CALL_RAN };
       return [LEFT_OUT, callIds.has(block.tool_use_id) ? emptied : undefined];
     });
   };
 }
 
-/** Keeps what a server cannot object to: the words of a cited text, and the words of a summary. */
+/** The edit that leaves out one block. A cited text and a summary keep their plain text, which any server accepts. */
 function withoutBlock({ block, outer, isPrompt }: Part): Edit {
   const { citations, ...uncited } = block;
   if (block.type === 'text' && Array.isArray(citations)) return [`${LEFT_OUT} the citations of`, uncited];
@@ -83,7 +83,7 @@ function withoutBlock({ block, outer, isPrompt }: Part): Edit {
   return [LEFT_OUT, leavesGap ? GAP_BLOCK : undefined];
 }
 
-/** What a call and its result have in common. Some providers reuse the ids of client calls, so their turn counts too. */
+/** A key that a call and its result share. For a client call it includes the turn, because some providers reuse ids. */
 function pairIdOf({ block, at }: Part): unknown {
   if (block.type === 'tool_use') return `${block.id} ${at}`;
   return block.type === 'tool_result' ? `${block.tool_use_id} ${at - 1}` : (block.tool_use_id ?? block.id);
@@ -94,7 +94,7 @@ export function isGap({ text, content = text }: ContentBlock): boolean {
   return isString(content) && content.startsWith(GAP);
 }
 
-/** Keeps only the start of the text of each tool result that `picks` holds for. */
+/** Keeps only the start of the text of each tool result for which `picks` is true. */
 export function shorten(picks: Picks): Mend {
   return (copy) =>
     rewrite(copy, (part) => {
@@ -108,13 +108,13 @@ export function shorten(picks: Picks): Mend {
     });
 }
 
-/** The text of a tool result, and nothing for any other block. */
+/** The text of a tool result, or an empty string for any other block. */
 export function resultText(block: ContentBlock): string {
   if (block.type !== 'tool_result') return '';
   return isString(block.content) ? block.content : blocksOf(block).map(blockText).join('\n');
 }
 
-/** The mend that makes each of `mends` in turn. */
+/** Combines `mends` into one mend that applies them in order. */
 export function allOf(...mends: Mend[]): Mend {
   return (copy) => mends.reduce((next, mend) => mend(next), copy);
 }

@@ -4,7 +4,9 @@ import { blocksOf, lastPrompt, type History } from '../../state/history.js';
 import { fileIdOf } from './copy.js';
 import { leaveOut, type Mend, type Picks } from './mends.js';
 
-/** The indexes of a turn, of a block in that turn, and of a block in that tool result. The first is always there. */
+/**
+ * Up to three indexes: of a turn, of a block in that turn and, if that block is a tool result, of a block inside it.
+ */
 type Path = readonly number[];
 
 /** For example `messages.2`, `messages.2.content.0.content.1`, or a gateway's `messages[2].content[0]`. */

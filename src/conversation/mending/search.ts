@@ -12,18 +12,24 @@ import { namesNewestPrompt, withoutNamed } from './named.js';
 /** The end of an attempt that the API rejected: with an error, or else with the stop reason `refusal`. */
 type Rejection = Pick<Step, 'attempt'> & { readonly state: Pick<State, 'error'> };
 
-/** Yields each copy to send. If the API rejects that copy, `next` takes the rejection. */
+/** Yields each copy to send. If the API rejects that copy, pass the rejection to `next` to get another. */
 export type Search = Generator<Copy, void, Rejection>;
 
 const REFUSAL: Rejection = { state: {} };
-/** A server that names one block at a time must leave some requests for the guesses. */
+/** Limits the rounds for a server that names one bad block at a time, so that some requests remain for guesses. */
 const MOST_NAMED_ROUNDS = 6;
 
-/** The history itself, and then the copies to send in its place. After a refusal, the history itself is skipped. */
+/**
+ * Yields the unchanged history, and then the copies to send in its place. If the previous run ended in a refusal, the
+ * copies come first, and the unchanged history is yielded only if there are none.
+ */
 export function* search(original: Copy, followsRefusal: boolean): Search {
   const sentBefore = new Set<string>();
 
-  /** The copies for what the error says, and then the guesses. `round` counts the copies that `base` is built on. */
+  /**
+   * Yields the copies that fix what the error names, and then the guesses. `round` counts the rejected copies that led
+   * to `base`.
+   */
   function* searchFrom(base: Copy, { attempt, state: { error } }: Rejection, round = 0, mayGuess = true): Search {
     if (!error) return yield* tryEach(copiesOf(base, guessesAfterRefusal(base.messages)), mayGuess);
     const { request, number } = attempt!;
@@ -40,12 +46,15 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
     }
 
     const guesses = mayGuess ? copiesOf(base, guessesAfter(error, request)) : [];
-    // The error may pass by itself, so the unchanged request goes first, unless it has been retried already.
+    // The error may be temporary, so send the unchanged request first, unless it has been retried already.
     if (guesses.length > 0 && !(error.retryable && number > 1)) guesses.unshift(base);
-    // A guess can itself cause the next error, so no second guess builds on it.
+    // A guess may itself cause the next error. After a guess, try only the mends that this next error calls for.
     yield* tryEach(guesses, false);
 
-    /** A different error suggests that a copy has overcome this one, so the search then goes on from that copy. */
+    /**
+     * Yields each copy that has not been sent yet. If a copy gets a different error, it has probably fixed the first
+     * one, so the search continues from that copy.
+     */
     function* tryEach(copies: readonly Copy[], mayGuessAfter: boolean): Search {
       for (const copy of copies) {
         const key = copy.changes.join();
@@ -58,14 +67,14 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
     }
   }
 
-  // The API would refuse the history itself again, and bill for it. It is sent only if there is no copy to offer.
+  // The unchanged history would get another refusal, which is billed. Send it only if there is no copy to try.
   if (followsRefusal) yield* searchFrom(original, REFUSAL);
   if (sentBefore.size > 0) return;
   const rejection = yield original;
   yield* searchFrom(original, rejection);
 }
 
-/** The copies that differ from `base`. Each starts from `base`, so their losses never add up. */
+/** Applies each mend to `base` separately, so that their losses never add up. Skips a mend that changes nothing. */
 function copiesOf(base: Copy, mends: readonly Mend[]): Copy[] {
   return mends.map((mend) => mend(base)).filter(({ changes }) => changes.length > base.changes.length);
 }
