@@ -39,7 +39,7 @@ interface ChatSoFar {
 
 /** Used in place of a prompt, to continue the run that a stored state left unfinished. */
 const RESUME = Symbol('resume');
-type Cue = Prompt | typeof RESUME;
+type Trigger = Prompt | typeof RESUME;
 
 /**
  * Runs `converse` for each prompt, on one continuing history. Each run ends with a `done` or an `error` event, and the
@@ -68,11 +68,11 @@ export function chatSteps(
     const first = resume === undefined ? fresh : restore(resume);
     const runOptions = { ...options, stop: merge(stop, whenBusy === 'interrupt' ? prompt$ : NEVER) };
 
-    const runFor = (cue: Cue, { state, hasStarted }: ChatSoFar): Observable<Step> => {
-      if (cue === RESUME && !wasCutOff(state)) return EMPTY;
+    const runFor = (trigger: Trigger, { state, hasStarted }: ChatSoFar): Observable<Step> => {
+      if (trigger === RESUME && !wasCutOff(state)) return EMPTY;
       // Only the first run asks for `compaction`. Otherwise every prompt would get a summary and never an answer.
       const fields = hasStarted ? { ...request, compaction: undefined } : request;
-      const prompt = cue === RESUME ? undefined : cue;
+      const prompt = trigger === RESUME ? undefined : trigger;
       const isResumed = hasStarted || resume !== undefined;
       try {
         return run(transport, fields, runOptions, { state, isResumed, prompt, promptIsOneTurn: true });
@@ -82,7 +82,7 @@ export function chatSteps(
     };
 
     return prompt$.pipe(
-      startWith<Cue>(RESUME),
+      startWith<Trigger>(RESUME),
       oneRunAtATime(runFor, first, whenBusy === 'drop'),
       // A subscriber may stop the run or send a prompt while it handles an event. The resulting events must wait.
       inOrder(),
@@ -92,11 +92,11 @@ export function chatSteps(
 
 /** Starts each run from the state that the one before it left. */
 function oneRunAtATime(
-  runFor: (cue: Cue, soFar: ChatSoFar) => Observable<Step>,
+  runFor: (trigger: Trigger, soFar: ChatSoFar) => Observable<Step>,
   first: State,
   dropsWhenBusy: boolean,
-): OperatorFunction<Cue, Step> {
-  return (cue$) =>
+): OperatorFunction<Trigger, Step> {
+  return (trigger$) =>
     defer(() => {
       let state = first;
       let usage = first.usage;
@@ -108,9 +108,9 @@ function oneRunAtATime(
         if (endsRun(step.event)) usage = addUsage(usage, state.usage);
         return step;
       };
-      return cue$.pipe(
-        filter((cue) => cue === RESUME || !(dropsWhenBusy && state.busy)),
-        queueMap((cue) => runFor(cue, { state: { ...state, usage }, hasStarted })),
+      return trigger$.pipe(
+        filter((trigger) => trigger === RESUME || !(dropsWhenBusy && state.busy)),
+        queueMap((trigger) => runFor(trigger, { state: { ...state, usage }, hasStarted })),
         map(remember),
       );
     });

@@ -16,7 +16,7 @@ export function checkEvent(event: ClaudeEvent, draft: Draft | undefined, maxInpu
     const { message = 'The server reported an error', ...facts } = apiFacts(event);
     throw new ClaudeError('api', message, { ...facts, retryable: mayPassByItself(facts) });
   }
-  if (!hasShape(event) || !hasPlace(event, draft)) throw malformed(event);
+  if (!hasShape(event) || !isInOrder(event, draft)) throw malformed(event);
   if (hasDeepInput(event, draft, maxInputDepth)) {
     throw limitError('The nesting of a tool input', 'maxInputDepth', maxInputDepth);
   }
@@ -37,7 +37,7 @@ export function checkWhole(draft: Draft | undefined, stopped: boolean): Draft {
   return draft;
 }
 
-function hasPlace(event: ClaudeEvent, draft: Draft | undefined): boolean {
+function isInOrder(event: ClaudeEvent, draft: Draft | undefined): boolean {
   if (!draft) return !/^(content_block_(start|delta)|message_(delta|stop))$/.test(event.type);
   if (event.type === 'content_block_delta') return Object.hasOwn(draft.open, event.index);
   // Some gateways send `message_start` twice.

@@ -22,7 +22,7 @@ type OutputFormat = { readonly type: 'json_schema'; readonly schema: Record<stri
 export function finalOutput<Value = unknown>(schema: Schema<Value>): OperatorFunction<ClaudeEvent, Value> {
   return (event$) =>
     defer(() => {
-      usable(() => assertCheckable(schema));
+      orConfigError(() => assertCheckable(schema));
       return event$.pipe(
         finalReply(),
         concatMap((reply) => exactOutputOf(schema, reply)),
@@ -34,7 +34,7 @@ export function finalOutput<Value = unknown>(schema: Schema<Value>): OperatorFun
  * The request's `output_config.format` for `schema`. Throws an error of the kind `config` if the schema is unusable.
  */
 export function outputFormat(schema: Schema): OutputFormat {
-  return usable(() => {
+  return orConfigError(() => {
     assertCheckable(schema);
     const json = toJsonSchema(schema);
     if (!json) throw new Error('it gives no JSON Schema (for valibot, use toStandardJsonSchema)');
@@ -93,7 +93,7 @@ function assertCheckable(schema: Schema): void {
 }
 
 /** Returns the result of `use`. If `use` throws, reports that as an unusable schema, with the kind `config`. */
-function usable<Result>(use: () => Result): Result {
+function orConfigError<Result>(use: () => Result): Result {
   try {
     return use();
   } catch (thrown) {

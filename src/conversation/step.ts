@@ -58,7 +58,7 @@ const MAX_INPUT_DEPTH = 128;
 export function fold(last: Position, arrival: Arrival, options: StreamOptions): Step {
   const draft = last.state.draft as Draft | undefined;
   try {
-    if (arrival.type === FAILED) throw adopt(arrival.thrown);
+    if (arrival.type === FAILED) throw asHttpError(arrival.thrown);
     if (arrival.type === ENDED) {
       const whole = checkWhole(draft, last.event?.type === 'message_stop');
       return record(last, turnEnd(whole, last.turn, last.attempt?.request));
@@ -77,7 +77,7 @@ export function fold(last: Position, arrival: Arrival, options: StreamOptions): 
 export function record({ state, turn, attempt }: Position, event: ClaudeEvent): Step {
   const next = advance(state, event, inPlace);
   if (event.type === 'turn_start') return { event, state: next, turn: event.turn, attempt: undefined };
-  return { event, state: next, turn, attempt: attempt && observe(attempt, event) };
+  return { event, state: next, turn, attempt: attempt && updateAttempt(attempt, event) };
 }
 
 /** The `done` event for a run that ends at this position. */
@@ -90,7 +90,7 @@ export function fail(last: Position, thrown: unknown): Step {
   return { ...record(last, { type: 'error', error: toClaudeError(thrown).toJSON() }), thrown };
 }
 
-function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
+function updateAttempt(attempt: Attempt, event: ClaudeEvent): Attempt {
   if (event.type === 'response') return { ...attempt, requestId: event.requestId };
   if (attempt.shown) return attempt;
   return event.type === 'content_block_delta' || textOf(event) ? { ...attempt, shown: true } : attempt;
@@ -100,7 +100,7 @@ function observe(attempt: Attempt, event: ClaudeEvent): Attempt {
  * Converts what a custom transport threw. If it has an HTTP error `status`, as the errors of SDKs do, it becomes the
  * `ClaudeError` for that response. Anything else is returned unchanged.
  */
-function adopt(thrown: unknown): unknown {
+function asHttpError(thrown: unknown): unknown {
   const { status, headers, error, message } = fieldsOf(thrown);
   if (thrown instanceof ClaudeError || typeof status !== 'number' || !(status >= 400 && status < 600)) return thrown;
   const pairs = Symbol.iterator in Object(headers) ? [...(headers as Headers)] : Object.entries(headers ?? {});

@@ -47,8 +47,8 @@ export function echo({ content, stop_reason }: Message): Turn<ContentBlock> | un
   const finished = stop_reason === 'tool_use' || stop_reason === 'end_turn';
   const lastFallback = content.findLastIndex(({ type }) => type === 'fallback');
   const answered = answeredIds(content);
-  const kept = content.filter((block, position) => {
-    if (position < lastFallback && (DECLINED.test(block.type) || isUnanswered(block, answered))) return false;
+  const kept = content.filter((block, index) => {
+    if (index < lastFallback && (DECLINED.test(block.type) || isUnanswered(block, answered))) return false;
     if (block.type === 'text') return Boolean(block.text);
     // Unsigned thinking was cut short, unless the reply is finished. Some gateways never sign thinking, and still need
     // it sent back.

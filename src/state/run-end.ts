@@ -52,8 +52,8 @@ export function endEarly(state: State): State {
   const kept = firstChange < 0 ? messages.length : firstChange;
   const before = messages !== ended.messages && { kept, rest: messages.slice(kept) };
   // If no run was under way, record the last run's stop reason, so that resuming does not send a request.
-  const standing = state.busy || state.unfinished ? unfinished : { stopReason: state.reason ?? null };
-  return { ...ended, unfinished: before ? { ...standing, before } : standing };
+  const toResume = state.busy || state.unfinished ? unfinished : { stopReason: state.reason ?? null };
+  return { ...ended, unfinished: before ? { ...toResume, before } : toResume };
 }
 
 /** Marks the last run as under way again, and restores the history from before `endEarly` changed it. */

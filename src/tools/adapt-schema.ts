@@ -17,8 +17,8 @@ const HARD_PATTERN = /\(\?[^:]|\\[1-9bkp]|\d{3},?\}/i;
 export function toInputSchema(root: Keywords): Keywords {
   const schema = withoutUnion(root, root, 0);
   if (!mayBeObject(schema) || !(schema.type ?? schema.properties)) throw new Error('its input must be an object');
-  const refused = Object.keys(schema.properties ?? {}).find((name) => !/^[\w.-]{1,64}$/.test(name));
-  if (refused !== undefined) throw new Error(`the API refuses the property name "${refused}"`);
+  const invalidName = Object.keys(schema.properties ?? {}).find((name) => !/^[\w.-]{1,64}$/.test(name));
+  if (invalidName !== undefined) throw new Error(`the API refuses the property name "${invalidName}"`);
   return { ...schema, type: 'object' };
 }
 
@@ -34,7 +34,7 @@ export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keyw
     // The API takes no constraint beside `anyOf`, so each variant gets them.
     const { title, default: fallback, ...shared } = own;
     const variants = anyOf.map((variant) => strict({ allOf: [variant, shared] }));
-    return noting({ description, anyOf: variants }, fallback === undefined ? {} : { default: fallback });
+    return withDescribed({ description, anyOf: variants }, fallback === undefined ? {} : { default: fallback });
   }
 
   const { properties, additionalProperties, items, type = properties && 'object', ...rest } = own;
@@ -54,8 +54,8 @@ export function toStrictSchema(schema: Keywords, root = schema, depth = 0): Keyw
   // The API does not support tuples, so each item may have any of the tuple's types.
   const kinds = [rest.prefixItems, items].flat().filter(isObject);
   if (kinds.length > 0) kept.items = strict(kinds.length > 1 ? { anyOf: kinds } : kinds[0]);
-  const told = pick(rest, (rule, keyword) => !isEnforced(rule, keyword) && !/^(\$|definitions$)/.test(keyword));
-  return noting({ ...kept, description }, told);
+  const unenforced = pick(rest, (rule, keyword) => !isEnforced(rule, keyword) && !/^(\$|definitions$)/.test(keyword));
+  return withDescribed({ ...kept, description }, unenforced);
 }
 
 function isEnforced(rule: unknown, keyword: string): boolean {
@@ -77,7 +77,7 @@ function withoutUnion(schema: Keywords, root: Keywords, depth: number): Keywords
   if (variants.length === 0) return { type: [] };
   const properties = joinProperties(variants, 'anyOf');
   const required = Object.keys(properties).filter((name) => variants.every((each) => each.required?.includes(name)));
-  return noting(merge(own, { properties, required }), { anyOf });
+  return withDescribed(merge(own, { properties, required }), { anyOf });
 }
 
 /** `schema` with the `$ref` and the `allOf` at its top merged in, and `oneOf` as `anyOf`. */
@@ -108,7 +108,7 @@ function joinProperties(schemas: readonly Keywords[], joint: 'anyOf' | 'allOf'):
 }
 
 /** Appends `keywords` as JSON to the description of `schema`, where the model can read them. */
-function noting({ description, ...schema }: Keywords, keywords: object): Keywords {
+function withDescribed({ description, ...schema }: Keywords, keywords: object): Keywords {
   const words = [description, Object.keys(keywords).length > 0 && JSON.stringify(keywords)].filter(Boolean).join('\n');
   return words ? { ...schema, description: words } : schema;
 }

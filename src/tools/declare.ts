@@ -39,7 +39,7 @@ export function declareTools<Request extends WithTools>(
 ): { readonly request: Request; readonly tools: readonly RunTool[] } {
   const entries: readonly Partial<RunTool>[] = request.tools ?? [];
   assertUnique(entries);
-  const tools = entries.flatMap((entry) => (isDefined(entry) ? entry : (namesake(known, entry) ?? [])));
+  const tools = entries.flatMap((entry) => (isDefined(entry) ? entry : (findByName(known, entry) ?? [])));
   if (!entries.some(isDefined)) return { request, tools };
   return { request: { ...request, tools: entries.map((entry) => (isDefined(entry) ? declare(entry) : entry)) }, tools };
 }
@@ -49,13 +49,13 @@ export function withTools<Request extends WithTools>(request: Request, tools: re
   const given = request.tools ?? [];
   assertUnique(tools);
   for (const tool of tools) checkSpelling(tool);
-  const added = tools.filter((tool) => !namesake(given, tool)).map(declare);
+  const added = tools.filter((tool) => !findByName(given, tool)).map(declare);
   return added.length > 0 ? { ...request, tools: [...given, ...added] } : request;
 }
 
 const isDefined = (entry: Partial<RunTool>): entry is RunTool => typeof entry.run === 'function';
 
-function namesake<Entry extends Partial<RunTool>>(
+function findByName<Entry extends Partial<RunTool>>(
   entries: readonly Entry[],
   { name }: Partial<RunTool>,
 ): Entry | undefined {

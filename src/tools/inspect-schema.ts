@@ -22,35 +22,35 @@ export function whyUncheckable(root: Keywords): string | undefined {
 }
 
 /** One keyword, somewhere in a schema. */
-interface Use {
+interface KeywordUse {
   readonly pointer: string;
   readonly keyword: string;
   readonly rule: unknown;
 }
 
 /** Each keyword of `root`, and of each schema that it holds or points to. */
-function keywordsOf(root: Keywords): Use[] {
+function keywordsOf(root: Keywords): KeywordUse[] {
   // A Map's iterator also visits the entries that are added during the loop.
   const pointers = new Map<object, string>([[root, '#']]);
-  const uses: Use[] = [];
+  const uses: KeywordUse[] = [];
   for (const [schema, at] of pointers) {
     for (const [keyword, rule] of Object.entries(schema) as [string, unknown][]) {
       if (rule === undefined) continue;
       const use = { pointer: `${at}/${keyword}`, keyword, rule };
       uses.push(use);
-      for (const [pointer, part] of partsOf(use, root)) {
-        if (isObject(part) && !pointers.has(part)) pointers.set(part, pointer);
+      for (const [pointer, subschema] of subschemasOf(use, root)) {
+        if (isObject(subschema) && !pointers.has(subschema)) pointers.set(subschema, pointer);
       }
     }
   }
   return uses;
 }
 
-function partsOf({ pointer, keyword, rule }: Use, root: Keywords): [string, unknown][] {
+function subschemasOf({ pointer, keyword, rule }: KeywordUse, root: Keywords): [string, unknown][] {
   if (keyword === '$ref' && isString(rule)) return [[rule, resolve(root, rule)]];
   if (ONE_SCHEMA.test(keyword) || (keyword === 'items' && isObject(rule))) return [[pointer, rule]];
   const holdsSchemas = keyword === 'items' || SCHEMA_LIST.test(keyword) || SCHEMA_MAP.test(keyword);
-  return holdsSchemas ? Object.entries(rule ?? {}).map(([key, part]) => [`${pointer}/${key}`, part]) : [];
+  return holdsSchemas ? Object.entries(rule ?? {}).map(([key, subschema]) => [`${pointer}/${key}`, subschema]) : [];
 }
 
 function isWellFormed(keyword: string, rule: unknown): boolean {
@@ -65,7 +65,7 @@ function isWellFormed(keyword: string, rule: unknown): boolean {
   return !ONE_SCHEMA.test(keyword) || isSchema(rule);
 }
 
-function isChecked({ keyword, rule }: Use, root: Keywords): boolean {
+function isChecked({ keyword, rule }: KeywordUse, root: Keywords): boolean {
   if (keyword === '$ref') return isSchema(resolve(root, String(rule)));
   if (keyword === 'pattern') return toRegExp(String(rule)) !== undefined;
   if (keyword === 'patternProperties') return Object.keys(rule ?? {}).every(toRegExp);

@@ -3,7 +3,7 @@ import { explain, resolve, toRegExp, type Issue, type Keywords, type Schema, typ
 import { keeps } from './value-rules.js';
 
 /** The context of a check: the root schema, the rules for keywords, and the path to the value being checked. */
-interface Place {
+interface Scope {
   readonly root: Keywords;
   readonly keeps: typeof keeps;
   readonly path: readonly (string | number)[];
@@ -27,32 +27,32 @@ export function validate(schema: Schema | undefined, value: unknown, rules = kee
   return issues.length > 0 ? { issues } : { value };
 }
 
-function* check(schema: unknown, value: unknown, place: Place): Issues {
-  if (schema === false) yield issue(place, 'not allowed');
+function* check(schema: unknown, value: unknown, scope: Scope): Issues {
+  if (schema === false) yield issue(scope, 'not allowed');
   if (!isObject(schema) || (value === null && schema.nullable)) return;
   for (const [keyword, rule] of Object.entries(schema)) {
-    if (rule !== undefined && !(place.keeps(keyword, rule, value) ?? place.lenient)) yield broken(place, keyword, rule);
+    if (rule !== undefined && !(scope.keeps(keyword, rule, value) ?? scope.lenient)) yield broken(scope, keyword, rule);
   }
-  if (Array.isArray(value)) yield* checkItems(schema, value, place);
-  if (isObject(value)) yield* checkMembers(schema, value, place);
-  yield* checkCombined(schema, value, place);
+  if (Array.isArray(value)) yield* checkItems(schema, value, scope);
+  if (isObject(value)) yield* checkMembers(schema, value, scope);
+  yield* checkCombined(schema, value, scope);
 }
 
-function* checkItems(schema: Keywords, list: readonly unknown[], place: Place): Issues {
+function* checkItems(schema: Keywords, list: readonly unknown[], scope: Scope): Issues {
   const { items, prefixItems, additionalItems, contains, minContains = 1, maxContains = Infinity } = schema;
   const tuple = (Array.isArray(items) ? items : prefixItems) as unknown[] | undefined;
   const others = Array.isArray(items) ? additionalItems : items;
-  for (const [at, item] of list.entries()) yield* check(tuple?.[at] ?? others, item, inside(place, at));
+  for (const [at, item] of list.entries()) yield* check(tuple?.[at] ?? others, item, inside(scope, at));
   if (contains === undefined) return;
-  const count = (where: Place): number => list.filter((item) => fits(contains, item, where)).length;
-  const hasTooMany = list.length > (maxContains as number) && count(negated(place)) > (maxContains as number);
-  if (hasTooMany || count(place) < (minContains as number)) yield broken(place, 'contains', contains);
+  const count = (where: Scope): number => list.filter((item) => fits(contains, item, where)).length;
+  const hasTooMany = list.length > (maxContains as number) && count(negated(scope)) > (maxContains as number);
+  if (hasTooMany || count(scope) < (minContains as number)) yield broken(scope, 'contains', contains);
 }
 
-function* checkMembers(schema: Keywords, object: Record<string, unknown>, place: Place): Issues {
+function* checkMembers(schema: Keywords, object: Record<string, unknown>, scope: Scope): Issues {
   const { required, properties, patternProperties, additionalProperties, propertyNames } = schema;
   for (const key of Array.isArray(required) ? (required as string[]) : []) {
-    if (!Object.hasOwn(object, key)) yield issue(inside(place, key), 'required');
+    if (!Object.hasOwn(object, key)) yield issue(inside(scope, key), 'required');
   }
   const patterns = Object.entries<unknown>((patternProperties ?? {}) as Keywords);
   // Check primitive members first. One of them usually tells a union's variants apart, and then a wrong variant fails
@@ -61,51 +61,51 @@ function* checkMembers(schema: Keywords, object: Record<string, unknown>, place:
   for (const key of Object.keys(object).sort((a, b) => nests(a) - nests(b))) {
     const schemas = patterns
       .filter(([pattern]) => toRegExp(pattern)?.test(key) ?? true)
-      .map(([pattern, each]) => (toRegExp(pattern) ? each : place.lenient));
+      .map(([pattern, each]) => (toRegExp(pattern) ? each : scope.lenient));
     if (properties && Object.hasOwn(properties, key)) schemas.push(properties[key]);
     if (schemas.length === 0) schemas.push(additionalProperties);
-    const member = inside(place, key);
+    const member = inside(scope, key);
     for (const each of schemas) yield* check(each, object[key], member);
     yield* check(propertyNames, key, member);
   }
 }
 
-function* checkCombined(schema: Keywords, value: unknown, place: Place): Issues {
+function* checkCombined(schema: Keywords, value: unknown, scope: Scope): Issues {
   const { $ref, allOf = [], anyOf, oneOf, not, if: condition } = schema;
-  if ($ref) yield* check(resolve(place.root, $ref) ?? place.lenient, value, place);
-  for (const part of allOf) yield* check(part, value, place);
-  if (anyOf) yield* checkVariants(anyOf, value, place, false);
-  if (oneOf) yield* checkVariants(oneOf, value, place, true);
-  if (not !== undefined && fits(not, value, negated(place))) yield broken(place, 'not', not);
+  if ($ref) yield* check(resolve(scope.root, $ref) ?? scope.lenient, value, scope);
+  for (const part of allOf) yield* check(part, value, scope);
+  if (anyOf) yield* checkVariants(anyOf, value, scope, false);
+  if (oneOf) yield* checkVariants(oneOf, value, scope, true);
+  if (not !== undefined && fits(not, value, negated(scope))) yield broken(scope, 'not', not);
   if (condition === undefined) return;
-  const holds = fits(condition, value, place);
-  const isCertain = holds === fits(condition, value, negated(place));
-  const eitherBranch = { [place.lenient ? 'anyOf' : 'allOf']: [schema.then, schema.else] };
-  yield* check(isCertain ? (holds ? schema.then : schema.else) : eitherBranch, value, place);
+  const holds = fits(condition, value, scope);
+  const isCertain = holds === fits(condition, value, negated(scope));
+  const eitherBranch = { [scope.lenient ? 'anyOf' : 'allOf']: [schema.then, schema.else] };
+  yield* check(isCertain ? (holds ? schema.then : schema.else) : eitherBranch, value, scope);
 }
 
-function* checkVariants(variants: readonly unknown[], value: unknown, place: Place, onlyOne: boolean): Issues {
+function* checkVariants(variants: readonly unknown[], value: unknown, scope: Scope, onlyOne: boolean): Issues {
   const misfits: Issue[] = [];
   for (const variant of variants) {
-    const [first] = check(variant, value, place);
+    const [first] = check(variant, value, scope);
     if (first) misfits.push(first);
     else if (!onlyOne) return;
   }
   const fitting = variants.length - misfits.length;
-  if (fitting === 0) yield issue(place, `fits no variant (${explain(misfits)})`);
+  if (fitting === 0) yield issue(scope, `fits no variant (${explain(misfits)})`);
   // Checking every variant twice would take exponential time in a recursive union.
-  const mayFitSeveral = fitting > 1 || !place.lenient;
-  if (mayFitSeveral && variants.filter((variant) => fits(variant, value, negated(place))).length > 1) {
-    yield issue(place, 'fits several of oneOf');
+  const mayFitSeveral = fitting > 1 || !scope.lenient;
+  if (mayFitSeveral && variants.filter((variant) => fits(variant, value, negated(scope))).length > 1) {
+    yield issue(scope, 'fits several of oneOf');
   }
 }
 
-function broken(place: Place, keyword: string, rule: unknown): Issue {
+function broken(scope: Scope, keyword: string, rule: unknown): Issue {
   const label = keyword === 'type' ? '' : keyword === 'enum' ? 'one of ' : `${keyword} `;
-  return issue(place, `expected ${label}${JSON.stringify(rule)}`);
+  return issue(scope, `expected ${label}${JSON.stringify(rule)}`);
 }
 
-const fits = (schema: unknown, value: unknown, place: Place): boolean => !check(schema, value, place).next().value;
-const negated = (place: Place): Place => ({ ...place, lenient: !place.lenient });
-const inside = (place: Place, step: string | number): Place => ({ ...place, path: [...place.path, step] });
-const issue = ({ path }: Place, message: string): Issue => ({ path, message });
+const fits = (schema: unknown, value: unknown, scope: Scope): boolean => !check(schema, value, scope).next().value;
+const negated = (scope: Scope): Scope => ({ ...scope, lenient: !scope.lenient });
+const inside = (scope: Scope, step: string | number): Scope => ({ ...scope, path: [...scope.path, step] });
+const issue = ({ path }: Scope, message: string): Issue => ({ path, message });

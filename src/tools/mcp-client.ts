@@ -52,10 +52,10 @@ export async function listAll(client: McpClient): Promise<unknown[]> {
 async function listPage(client: McpClient, params: { cursor?: string }): Promise<Page> {
   try {
     return await client.listTools(params);
-  } catch (refusal) {
+  } catch (thrown) {
     const { request } = client as { request?: (message: object, schema: object) => Promise<Page> };
     const page = await request?.call(client, { method: 'tools/list', params }, ANY_RESULT);
-    if (!page || !Array.isArray(page.tools)) throw refusal;
+    if (!page || !Array.isArray(page.tools)) throw thrown;
     return page;
   }
 }

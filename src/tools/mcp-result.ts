@@ -38,12 +38,12 @@ function withData(blocks: readonly Block[], data: unknown): readonly Block[] {
   // The Python SDK wraps a value that is no object in `{ result }`, and gives the bare value as text.
   const isWrapped = Object.keys(fieldsOf(data)).join() === 'result';
   const forms = isWrapped ? [data, fieldsOf(data).result] : [data];
-  const isRepeated = blocks.some(({ text }) => forms.some((form) => text !== undefined && spells(text, form)));
+  const isRepeated = blocks.some(({ text }) => forms.some((form) => text !== undefined && represents(text, form)));
   return isRepeated ? blocks : [...blocks, { type: 'text', text: JSON.stringify(data) }];
 }
 
 /** Whether `text` is `value` itself, or its JSON in any layout. */
-function spells(text: string, value: unknown): boolean {
+function represents(text: string, value: unknown): boolean {
   return text === value || JSON.stringify(tryParse(text)) === JSON.stringify(value);
 }
 

@@ -72,7 +72,7 @@ export function runCall(block: ToolUseBlock, tool: RunTool, approve: Approve | u
       if (verdict === WAITING) return of({ type: 'tool_approval', ...call });
       if (verdict === 'later') return EMPTY;
       if (verdict !== true) return failCall(block, denialOf(verdict));
-      return report(block, () => tool.run(input, context)).pipe(
+      return toolEvents(block, () => tool.run(input, context)).pipe(
         startWith<ClaudeEvent>({ type: 'tool_start', ...call }),
       );
     };
@@ -116,7 +116,7 @@ export function toolEnd(block: ToolUseBlock, fields: Pick<ToolResultBlock, 'cont
   return { type: 'tool_end', id: block.id, name: block.name, result: resultFor(block, fields) };
 }
 
-function report(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent> {
+function toolEvents(block: ToolUseBlock, run: () => unknown): Observable<ClaudeEvent> {
   return valuesOf(run).pipe(
     map((value) => ({ ...toOutput(value), fields: (value as MarkedProgress | undefined)?.[PROGRESS_FIELDS] })),
     connect((value$) => {

@@ -21,7 +21,7 @@ export interface Copy {
  *     user       second prompt   isPrompt, isNew
  *     user       third prompt    isPrompt, isNew, isAsked
  */
-export interface Part {
+export interface LocatedBlock {
   readonly block: ContentBlock;
   readonly turn: Turn<ContentBlock>;
   /** The tool result that holds the block, or else the block itself. */
@@ -55,10 +55,10 @@ export function historyOf({ messages }: Copy): History {
 }
 
 /** The blocks of `copy` that a mend may change, oldest first. */
-export function partsOf(copy: Copy): Part[] {
-  const parts: Part[] = [];
-  rewrite(copy, (part) => void parts.push(part));
-  return parts;
+export function locateBlocks(copy: Copy): LocatedBlock[] {
+  const blocks: LocatedBlock[] = [];
+  rewrite(copy, (located) => void blocks.push(located));
+  return blocks;
 }
 
 /**
@@ -66,7 +66,7 @@ export function partsOf(copy: Copy): Part[] {
  * never edited. An unchanged turn or block stays the same object, but a turn whose content is a string gets a new block
  * on each call.
  */
-export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undefined): Copy {
+export function rewrite(copy: Copy, editOf: (located: LocatedBlock) => Edit | false | undefined): Copy {
   const { messages, promptStart } = copy;
   const changes = [...copy.changes];
   const newestPrompt = lastPrompt(messages);
@@ -82,8 +82,8 @@ export function rewrite(copy: Copy, editOf: (part: Part) => Edit | false | undef
       if (block.id) toolNames.set(block.id, block.name);
       const isAsked = isPrompt && at >= promptStart;
       // The signature of a thinking block covers everything before the block, so any earlier change invalidates it.
-      const isVoid = changes.length > copy.changes.length && isSignedThinking(block);
-      const edit: Edit | false | undefined = isVoid
+      const losesSignature = changes.length > copy.changes.length && isSignedThinking(block);
+      const edit: Edit | false | undefined = losesSignature
         ? [LEFT_OUT]
         : editOf({ block, turn, outer, at, isPrompt, isNew: at > lastReply, isAsked });
       if (edit) {

@@ -3,7 +3,7 @@ import type { ErrorJson } from '../../protocol/errors.js';
 import { fieldsOf, isString } from '../../protocol/json.js';
 import type { MessageRequest } from '../../protocol/messages.js';
 import { answersCalls, clientCalls, type History } from '../../state/history.js';
-import { partsOf } from './copy.js';
+import { locateBlocks } from './copy.js';
 import { allOf, correct, dropContainer, leaveOut, resultText, shorten, type Mend, type Picks } from './mends.js';
 
 const isThinking: Picks = ({ block }) => block.type.endsWith('thinking');
@@ -14,12 +14,13 @@ const isUnansweredPrompt: Picks = ({ isPrompt, isNew }) => isPrompt && isNew;
 const isServerData: Picks = ({ block }) => Array.isArray(block.citations) || /_tool_(use|result)$/.test(block.type);
 
 /** Leaves out the blocks of these kinds, except in this run's prompt, which a guess never changes. */
-const without = (...kinds: Picks[]): Mend => leaveOut((part) => !part.isAsked && kinds.some((picks) => picks(part)));
-const withoutNew = (picks: Picks): Mend => without((part) => part.isNew && picks(part));
+const without = (...kinds: Picks[]): Mend =>
+  leaveOut((located) => !located.isAsked && kinds.some((picks) => picks(located)));
+const withoutNew = (picks: Picks): Mend => without((located) => located.isNew && picks(located));
 
 /** Shortens the longest tool result, and any that is over half as long. */
 const shortenLongest: Mend = (copy) => {
-  const longest = partsOf(copy).reduce((most, { block }) => Math.max(most, resultText(block).length), 0);
+  const longest = locateBlocks(copy).reduce((most, { block }) => Math.max(most, resultText(block).length), 0);
   return shorten(({ block }) => resultText(block).length > longest / 2)(copy);
 };
 

@@ -2,7 +2,7 @@
 import type { ErrorJson } from '../../protocol/errors.js';
 import { isString } from '../../protocol/json.js';
 import type { MessageRequest } from '../../protocol/messages.js';
-import { partsOf, type Part } from './copy.js';
+import { locateBlocks, type LocatedBlock } from './copy.js';
 import { allOf, isGap, leaveOut, shorten, type Mend } from './mends.js';
 
 const TOO_LONG =
@@ -26,11 +26,11 @@ export function isTooLong({ status, type, code, message }: ErrorJson): boolean {
 export function makeRoom(error: ErrorJson, request: MessageRequest, earlierCuts: number): Mend {
   return (copy) => {
     const excess = excessOf(error, sizeOf(request)) * GROWTH ** earlierCuts;
-    const chosen = new Set(oldest(partsOf(copy).filter(isExpendable), excess).map(originOf));
+    const chosen = new Set(oldest(locateBlocks(copy).filter(isExpendable), excess).map(originOf));
     // The model has not seen a new result yet, so a long one is shortened and keeps its start. The shortened block is a
     // new object that is not in `chosen`, so `leaveOutOthers` does not remove it.
-    const shortenNew = shorten((part) => part.isNew && chosen.has(originOf(part)));
-    const leaveOutOthers = leaveOut((part) => chosen.has(originOf(part)));
+    const shortenNew = shorten((located) => located.isNew && chosen.has(originOf(located)));
+    const leaveOutOthers = leaveOut((located) => chosen.has(originOf(located)));
     return allOf(shortenNew, leaveOutOthers)(copy);
   };
 }
@@ -44,24 +44,24 @@ function excessOf({ message }: ErrorJson, size: number): number {
 }
 
 /** Whether a block may be cut to make room: a tool result, media, or an earlier run's prompt that got no reply. */
-function isExpendable({ block, outer, isPrompt, isNew, isAsked }: Part): boolean {
+function isExpendable({ block, outer, isPrompt, isNew, isAsked }: LocatedBlock): boolean {
   if (isAsked || block !== outer || isGap(block)) return false;
   return /image|document|_result/.test(block.type) || (isPrompt && isNew);
 }
 
 /** The oldest of `parts` that together have `excess` characters. */
-function oldest(parts: readonly Part[], excess: number): readonly Part[] {
+function oldest(blocks: readonly LocatedBlock[], excess: number): readonly LocatedBlock[] {
   let freed = 0;
-  for (const [at, part] of parts.entries()) {
-    const size = sizeOf(part.block);
+  for (const [at, located] of blocks.entries()) {
+    const size = sizeOf(located.block);
     // This block has to go anyway. If leaving it out frees enough, the small blocks before it can stay.
-    if (size >= excess && size > 2 * freed) return [part];
+    if (size >= excess && size > 2 * freed) return [located];
     freed += size;
-    if (freed >= excess) return parts.slice(0, at + 1);
+    if (freed >= excess) return blocks.slice(0, at + 1);
   }
-  return parts;
+  return blocks;
 }
 
 /** The object that identifies a block. String content gets a new block on each read, so its turn is used. */
-const originOf = ({ block, turn }: Part): object => (isString(turn.content) ? turn : block);
+const originOf = ({ block, turn }: LocatedBlock): object => (isString(turn.content) ? turn : block);
 const sizeOf = (value: object): number => JSON.stringify(value).length;

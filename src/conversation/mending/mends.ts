@@ -2,13 +2,13 @@ import { blockText } from '../../protocol/events.js';
 import { fieldsOf, isString } from '../../protocol/json.js';
 import type { ContentBlock } from '../../protocol/messages.js';
 import { blocksOf } from '../../state/history.js';
-import { GAP, GAP_BLOCK, LEFT_OUT, partsOf, rewrite, type Copy, type Edit, type Part } from './copy.js';
+import { GAP, GAP_BLOCK, LEFT_OUT, locateBlocks, rewrite, type Copy, type Edit, type LocatedBlock } from './copy.js';
 
 /** One kind of change to a history. A mend that finds nothing to change adds nothing to the copy's `changes`. */
 export type Mend = (copy: Copy) => Copy;
 
 /** Says whether a mend applies to a block. */
-export type Picks = (part: Part) => boolean;
+export type Picks = (located: LocatedBlock) => boolean;
 
 /** Follows the placeholder for a result. Otherwise the model might think that the call never ran, and repeat it. */
 const CALL_RAN = ' The call itself ran.';
@@ -55,17 +55,17 @@ export const correct: Mend = (copy) => {
 /** Leaves out each block for which `picks` is true, whatever its type, and keeps the history valid. */
 export function leaveOut(picks: Picks): Mend {
   return (copy) => {
-    const parts = partsOf(copy);
-    const callIds = new Set(parts.map(({ block }) => block.id));
+    const blocks = locateBlocks(copy);
+    const callIds = new Set(blocks.map(({ block }) => block.id));
     // The API rejects a call without its result, and a result without its call.
-    const pairs = parts.filter((part) => picks(part) && part.block.type !== 'tool_result');
+    const pairs = blocks.filter((located) => picks(located) && located.block.type !== 'tool_result');
     const pairIds = new Set(pairs.map(pairIdOf).filter(Boolean));
 
-    return rewrite(copy, (part) => {
-      const { block } = part;
-      if (pairIds.has(pairIdOf(part))) return [LEFT_OUT];
-      if (!picks(part) || isGap(block)) return false;
-      if (block.type !== 'tool_result') return withoutBlock(part);
+    return rewrite(copy, (located) => {
+      const { block } = located;
+      if (pairIds.has(pairIdOf(located))) return [LEFT_OUT];
+      if (!picks(located) || isGap(block)) return false;
+      if (block.type !== 'tool_result') return withoutBlock(located);
       // An error result may mean that the call was denied, so do not claim that it ran.
       const emptied = { ...block, content: block.is_error ? GAP : GAP + CALL_RAN };
       return [LEFT_OUT, callIds.has(block.tool_use_id) ? emptied : undefined];
@@ -74,7 +74,7 @@ export function leaveOut(picks: Picks): Mend {
 }
 
 /** The edit that leaves out one block. A cited text and a summary keep their plain text, which any server accepts. */
-function withoutBlock({ block, outer, isPrompt }: Part): Edit {
+function withoutBlock({ block, outer, isPrompt }: LocatedBlock): Edit {
   const { citations, ...uncited } = block;
   if (block.type === 'text' && Array.isArray(citations)) return [`${LEFT_OUT} the citations of`, uncited];
   const summary = block.type === 'compaction' && block.content;
@@ -84,7 +84,7 @@ function withoutBlock({ block, outer, isPrompt }: Part): Edit {
 }
 
 /** A key that a call and its result share. For a client call it includes the turn, because some providers reuse ids. */
-function pairIdOf({ block, at }: Part): unknown {
+function pairIdOf({ block, at }: LocatedBlock): unknown {
   if (block.type === 'tool_use') return `${block.id} ${at}`;
   return block.type === 'tool_result' ? `${block.tool_use_id} ${at - 1}` : (block.tool_use_id ?? block.id);
 }
@@ -97,11 +97,11 @@ export function isGap({ text, content = text }: ContentBlock): boolean {
 /** Keeps only the start of the text of each tool result for which `picks` is true. */
 export function shorten(picks: Picks): Mend {
   return (copy) =>
-    rewrite(copy, (part) => {
-      const { block } = part;
+    rewrite(copy, (located) => {
+      const { block } = located;
       const text = resultText(block);
       const start = `${text.slice(0, KEPT_CHARACTERS)}\n${GAP}`;
-      if (text.length <= start.length || !picks(part)) return false;
+      if (text.length <= start.length || !picks(located)) return false;
       const media = blocksOf(block).filter((inner) => !blockText(inner));
       const content = media.length > 0 ? [{ type: 'text', text: start }, ...media] : start;
       return ['shortened', { ...block, content } as ContentBlock];

@@ -17,10 +17,10 @@ export function withoutNamed(error: ErrorJson, sent: History): Mend[] {
   const named = new Set(pathsIn(error).map((path) => objectAt(sent, path)));
   const hasNamedId = namedById(error);
   // Blocks are matched by identity, because `prepare` may have moved them.
-  const isNamed: Picks = (part) => named.has(part.block) || named.has(part.outer) || hasNamedId(part);
+  const isNamed: Picks = (located) => named.has(located.block) || named.has(located.outer) || hasNamedId(located);
   const isInNamedTurn: Picks = ({ turn }) => named.has(turn);
   return [isNamed, isInNamedTurn].flatMap((picks) => [
-    leaveOut((part) => picks(part) && !/^(text|tool_use|tool_result)$/.test(part.block.type)),
+    leaveOut((located) => picks(located) && !/^(text|tool_use|tool_result)$/.test(located.block.type)),
     leaveOut(picks),
   ]);
 }

@@ -61,7 +61,7 @@ export function* search(original: Copy, followsRefusal: boolean): Search {
         if (copy !== base && sentBefore.has(key)) continue;
         sentBefore.add(key);
         const rejection = yield copy;
-        if (wordsOf(rejection.state.error) !== wordsOf(error))
+        if (errorKey(rejection.state.error) !== errorKey(error))
           yield* searchFrom(copy, rejection, round + 1, mayGuessAfter);
       }
     }
@@ -79,4 +79,4 @@ function copiesOf(base: Copy, mends: readonly Mend[]): Copy[] {
   return mends.map((mend) => mend(base)).filter(({ changes }) => changes.length > base.changes.length);
 }
 
-const wordsOf = (error: ErrorJson | undefined): string => [error?.message, error?.paths].join();
+const errorKey = (error: ErrorJson | undefined): string => [error?.message, error?.paths].join();
