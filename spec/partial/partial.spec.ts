@@ -63,3 +63,8 @@ it('does not parse a long number again for each fragment', () => {
   expect(parsed).toBeLessThan(2 * digits.length);
   expect(values.at(-1).input).toEqual({ n: 1 / 9 });
 });
+
+it('skips a text block that comes before the JSON, and reads on through the blocks of the JSON', () => {
+  const event$ = from(reply('Let me search.', ['{"a":', '"xy'], 'z"}'));
+  expect(collect(event$.pipe(partialOutput())).values).toEqual([{}, { a: 'xy' }, { a: 'xyz' }]);
+});

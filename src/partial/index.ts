@@ -23,16 +23,25 @@ export function partialInput(): OperatorFunction<ClaudeEvent, ToolCall> {
     });
 }
 
-/** Structured output as far as the model has written it, afresh for each reply. For display only: it is unchecked. */
+/**
+ * Structured output as far as the model has written it, afresh for each reply. Text blocks before the JSON are
+ * skipped, as in `finalOutput`. For display only: it is unchecked.
+ */
 export function partialOutput(): OperatorFunction<ClaudeEvent, unknown> {
   return (event$) =>
     defer(() => {
       let read = growingJson();
+      let hasValue = false;
+      const toValue = (event: ClaudeEvent): unknown => {
+        if (event.type === 'message_start') hasValue = false;
+        const mayStartJson = event.type === 'message_start' || event.type === 'content_block_start';
+        if (mayStartJson && !hasValue) read = growingJson();
+        const value = read(textOf(event));
+        hasValue ||= value !== undefined;
+        return value;
+      };
       return event$.pipe(
-        map((event) => {
-          if (event.type === 'message_start') read = growingJson();
-          return read(textOf(event));
-        }),
+        map(toValue),
         filter((value) => value !== undefined),
       );
     });
