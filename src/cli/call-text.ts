@@ -26,7 +26,8 @@ function describeValue(label: string, value: unknown, indent: string): string[] 
 
 function partsOf(value: unknown): [label: string, part: unknown][] {
   if (Array.isArray(value)) return value.map((item, at) => [`[${at + 1}]`, item]);
-  const isPlain = typeof value === 'object' && value && [Object.prototype, null].includes(Reflect.getPrototypeOf(value));
+  const isPlain =
+    typeof value === 'object' && value && [Object.prototype, null].includes(Reflect.getPrototypeOf(value));
   if (!isPlain) return [];
   return Object.entries(value).map(([name, part]) => [/^[\w$.-]+$/.test(name) ? name : JSON.stringify(name), part]);
 }
