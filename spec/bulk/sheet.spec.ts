@@ -69,7 +69,36 @@ describe('--out FILE.csv', () => {
     rmSync(join(cwd, 'out.csv'));
     expect([(await run(NOWHERE)).code, read('out.csv')]).toEqual([0, WHOLE]);
     for (const name of ['out.csv', 'rows.csv']) rmSync(join(cwd, name));
-    expect([(await command(NOWHERE, '--collect')).code, read('out.csv')]).toEqual([0, WHOLE]);
+    const { code, stderr } = await command(NOWHERE, '--collect');
+    expect([code, stderr, read('out.csv')]).toEqual([0, expect.stringMatching(/out.csv now holds/), WHOLE]);
+  });
+
+  it('sends the user to --each, not back to --collect, when the layout is gone too', async () => {
+    const { run, command, read, cwd } = sheetJob();
+    await run((await serve([answering()])).url);
+    for (const name of ['out.csv', 'out.csv.layout']) rmSync(join(cwd, name));
+    const { code, stderr } = await command(NOWHERE, '--collect');
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/layout is missing.*Run the --each command/)]);
+    expect(stderr).not.toMatch(/--collect|now holds/);
+    expect([(await run(NOWHERE)).code, read('out.csv')]).toEqual([0, WHOLE]);
+  });
+
+  it('says to bring the other two files along when only the sheet was renamed', async () => {
+    const { run, read, cwd } = sheetJob({}, { out: 'new.csv' });
+    await run((await serve([answering()])).url, ['--out', 'old.csv']);
+    const rename = (suffix) => renameSync(join(cwd, `old.csv${suffix}`), join(cwd, `new.csv${suffix}`));
+    rename('');
+    expect(await run(NOWHERE)).toMatchObject({ code: 2, stderr: expect.stringMatching(/its .jsonl and .layout/) });
+    ['.jsonl', '.layout'].forEach(rename);
+    expect([(await run(NOWHERE)).code, read('new.csv')]).toEqual([0, WHOLE]);
+  });
+
+  it.each([
+    ['rows.XLSX', /workbook. Save it as "CSV UTF-8"/],
+    ['invoice.pdf', /Give --each the folder/],
+  ])('says what to give --each in place of %s', async (each, advice) => {
+    const { run } = sheetJob({ [each]: 'binary' }, { each });
+    expect(await run(NOWHERE)).toMatchObject({ code: 2, stderr: expect.stringMatching(advice) });
   });
 
   it('is not overwritten after an edit, before a run or during it', async () => {
@@ -92,7 +121,10 @@ describe('--out FILE.csv', () => {
 
   it('never overwrites a file that it did not write, such as the input', async () => {
     const { run, read, names } = sheetJob({}, { out: 'rows.csv' });
-    expect(await run(NOWHERE)).toMatchObject({ code: 2, stderr: expect.stringMatching(/not a sheet of ours/) });
+    expect(await run(NOWHERE)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/left as it is.*give another --out/),
+    });
     expect([read('rows.csv'), names()]).toEqual([ROWS, ['rows.csv']]);
   });
 

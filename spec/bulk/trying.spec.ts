@@ -55,7 +55,10 @@ describe('--redo', () => {
     expect([a === c, a === b]).toEqual([true, false]);
 
     expect(await run(server.url)).toMatchObject({ code: 0, stderr: expect.stringMatching(/2 answers from another/) });
-    expect((await run(server.url, [], 'A third?')).code).toBe(2);
+    expect(await run(server.url, [], 'A third?')).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/new --out/),
+    });
     expect(asked(server).slice(2)).toEqual(['d']);
   });
 
@@ -67,6 +70,19 @@ describe('--redo', () => {
       stderr: expect.stringMatching(/--redo b\n$/),
     });
     expect(texts(results())).toEqual(['New', 'In Lima', 'In Pune']);
+  });
+
+  it.each([[['a', 'b']], [['a,', 'b,', 'c']]])('sends nothing when the ids %j spill into the prompt', async (ids) => {
+    const { run } = await answeredJob();
+    const stderr = expect.stringMatching(/starts with "b".*no spaces/);
+    expect(await run(NOWHERE, ['--redo', ...ids])).toMatchObject({ code: 2, stderr });
+  });
+
+  it('takes a prompt that starts with an id if earlier answers came from it', async () => {
+    const server = await serve([answering()]);
+    const { run } = job();
+    await run(server.url, [], 'a country?');
+    expect([(await run(server.url, ['--redo', 'b'], 'a country?')).code, asked(server).slice(3)]).toEqual([0, ['b']]);
   });
 
   it('keeps the newer answer after kill -9', async () => {

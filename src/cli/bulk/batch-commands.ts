@@ -42,7 +42,6 @@ export async function collectBatches(flags: Flags, name: string): Promise<number
   const awaited = new Set(records.flatMap((record) => awaitedRows(record, answered)));
   dropOldErrors(results, (row) => awaited.has(row));
 
-  if (all.length === 0) note(`claude-rx: ${name} waits for no batch.`);
   for (const { id } of flags['no-wait'] ? [] : records) if (id) note(`claude-rx: Waiting for the batch ${id}.`);
   const rows = records.reduce((sum, record) => sum + record.rows.length, 0);
   const start = startTotals({ rows, before: rows - awaited.size, expected: awaited.size });
@@ -53,6 +52,9 @@ export async function collectBatches(flags: Flags, name: string): Promise<number
   if (records.some(({ ids }) => !ids) && totals.answered > 0) {
     const why = 'An earlier release sent these rows without recording their ids, so each "id" is null';
     note(`claude-rx: ${why}. The command that sent them fills the ids in, and asks no answered row again.`);
+  }
+  if (all.length === 0 && code === EXIT.complete) {
+    note(`claude-rx: ${name} now holds the answers that have arrived. There is no batch left to collect.`);
   }
   if (records.length < all.length) noteWaitingBatches(output);
   const rest = totals.failed > 0 ? ' The command that sent the batch asks the failed rows again.' : '';

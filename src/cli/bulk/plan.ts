@@ -34,6 +34,7 @@ export function planRun(flags: Flags, job: Job, earlier?: Earlier): Plan {
     if (!named) checkPrompt(answers, job, earlier.output);
     if (!named) checkRows(answers, job.input, earlier.output);
   }
+  if (named) checkNoIdInPrompt(flags, job, earlier);
   const answered = earlier ? answeredRows(earlier.results) : new Set<string>();
   const awaited = new Set(earlier?.records.flatMap((record) => awaitedRows(record, answered)));
   const isDue = (row: string): boolean => !awaited.has(row) && (named ? named.has(row) : !answered.has(row));
@@ -63,6 +64,17 @@ function rowsNamed(list: string, { path, ids }: Input): Set<string> {
   return new Set([...ids].filter(([, id]) => names.has(String(id))).map(([row]) => row));
 }
 
+/** In `--redo T-1 T-2 "Why?"`, the second id would be the first word of the prompt, and its row would not be asked. */
+function checkNoIdInPrompt({ words }: Flags, { input, origin }: Job, earlier?: Earlier): void {
+  const isKnownPrompt = earlier?.results.rows.some((result) => result.origin.prompt === origin.prompt);
+  const firstWord = /[^\s,]+/.exec(words ?? '')?.[0];
+  if (isKnownPrompt || ![...input.ids.values()].some((id) => String(id) === firstWord)) return;
+  throw wrongUse(
+    `The prompt starts with "${firstWord}", which is a row's id. Write the ids of --redo with commas and no spaces. ` +
+      'If the prompt is as you meant it, give it on stdin.',
+  );
+}
+
 function checkBatches({ batch }: Flags, { origin, input }: Job, { output, records }: Earlier): void {
   for (const record of records) {
     const waits = `${output.name} waits for ${describeBatch(record)}`;
@@ -89,7 +101,8 @@ function checkPrompt(answers: readonly StoredResult[], { origin }: Job, { result
   const found = `${results} has ${plural(others.length, 'answer')} from another ${what}`;
   if (others.length < answers.length) return note(`claude-rx: ${found}. Only --redo asks an answered row again.`);
   const redo = `To replace some or all of them, add ${redoFlag(others, FEW_ROWS)}`;
-  throw wrongUse(`${found}. To keep them and go on, use the same ${what} as before. ${redo}`);
+  const keep = `To keep them and go on, use the same ${what} as before. To start a separate job, give a new --out`;
+  throw wrongUse(`${found}. ${keep}. ${redo}`);
 }
 
 function checkRows(answers: readonly StoredResult[], { path, ids, isNumbered }: Input, { results }: Output): void {

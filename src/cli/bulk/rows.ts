@@ -108,6 +108,9 @@ function rereader(rows: () => AsyncGenerator<IdentifiedRow>, ids: Input['ids'], 
 function findDialect(path: string): Dialect | undefined {
   try {
     if (!statSync(path).isFile()) throw new Error('it is read twice, so it must be a regular file or a folder');
+    if (/\.(xls[xmb]?|ods)$/i.test(path)) throw new Error('it is a workbook. Save it as "CSV UTF-8" first');
+    if (/\.(pdf|png|jpe?g|gif|webp)$/i.test(path))
+      throw new Error('it has no rows. Give --each the folder that holds it');
     return isSheetName(path) ? readDialect(path) : undefined;
   } catch (error) {
     throw cannotRead(path, error);

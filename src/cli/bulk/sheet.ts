@@ -96,8 +96,11 @@ export function openLayout(output: SheetOutput): LayoutWriter {
 /** Writes the sheet from its layout and the tidy `results`. Throws if that would overwrite what somebody else has written. */
 export function writeSheet(output: SheetOutput, results: StoredResults): void {
   const { name, sheet } = output;
+  if (!existsSync(layoutPath(sheet))) {
+    const advice = `The answers are safe in ${results.file}. Run the --each command again: it asks no answered row`;
+    throw new ClaudeError('unknown', `Cannot write ${name}: ${layoutPath(sheet)} is missing. ${advice}.`);
+  }
   try {
-    if (!existsSync(layoutPath(sheet))) throw new Error(`${layoutPath(sheet)} is missing. The --each command makes it`);
     const text = openSpool(sheet);
     for (const line of sheetLines(sheet, results)) text.append(line);
     const hash = hashOf(text.chunks());
@@ -113,11 +116,16 @@ export function writeSheet(output: SheetOutput, results: StoredResults): void {
 }
 
 /** The hash of the sheet, unless it is missing or empty. Throws if it is not a sheet that we wrote. */
-function hashOfOwnSheet({ name, sheet }: SheetOutput): string | undefined {
+function hashOfOwnSheet({ name, sheet, results }: SheetOutput): string | undefined {
   const hasLayout = existsSync(layoutPath(sheet));
   if (hasLayout) readLayout(sheet);
   if (!statSync(sheet, { throwIfNoEntry: false })?.size) return undefined;
-  if (!hasLayout) throw wrongUse(`${name} exists, and is not a sheet of ours. It is left as it is: rename it first.`);
+  if (!hasLayout) {
+    const found = `${name} exists, and is left as it is: with no ${name}.layout, it may not be a sheet that we wrote`;
+    const ifMoved = 'If you moved or renamed a sheet, do the same with its .jsonl and .layout, or you will pay again';
+    const otherwise = existsSync(results) ? `rename ${name} and run the --each command again` : 'give another --out';
+    throw wrongUse(`${found}. ${ifMoved}. Otherwise, ${otherwise}.`);
+  }
   const hash = hashOf(fileChunks(sheet));
   const hashLine = Buffer.from(`"${hash}"`);
   for (const { bytes } of fileLines(layoutPath(sheet))) if (bytes.equals(hashLine)) return hash;
