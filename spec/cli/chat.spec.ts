@@ -13,7 +13,9 @@ describeOnTerminal('a chat', () => {
     const server = await counting();
     const { say, type, ended } = await chatting(server.url);
     await say('/help', '/retry');
-    await say('/modle other', 'no command /modle');
+    await say('/modle other', 'no command /modle. Did you mean /model?');
+    await say('/quit', 'Did you mean /exit?');
+    await say('/role poet', 'See /help.');
     await say('/undo', 'no prompt');
     await say('/clear all of it', 'takes nothing');
     await say('/attach gone.txt', 'Cannot read gone.txt');

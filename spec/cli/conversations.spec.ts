@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, readFileSync, realpathSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { GAP } from '../../src/conversation/mending/copy.js';
 import { reply, toolCall } from '../../src/testing/index.js';
 import { chatting, cli, describeOnTerminal, folder, oneLine, terminal, texts } from '../support/cli.js';
 import { serve, SSE } from '../support/server.js';
@@ -20,8 +21,33 @@ async function list(url, options, ...words) {
   return stdout.match(/.+/g)?.map((line) => line.split('\t')) ?? [];
 }
 
+it('keeps the note of a mend apart from the prompt', async () => {
+  const content = [GAP, 'Sum this up'].map((text) => ({ type: 'text', text }));
+  const mended = JSON.stringify({ ...JSON.parse(v1), messages: [{ role: 'user', content }] });
+  const { a } = home({ [`${STORE}/1700000000000-1.json`]: mended });
+  const { url } = await serve([]);
+  expect((await list(url, a))[0][3]).toBe('Sum this up');
+  expect((await cli(url, ['--show'], a)).stdout).toContain(`${GAP}\n\nSum this up`);
+});
+
+it.each(['--show', '--resume'])('points to --history when %s is given a file', async (flag) => {
+  const { url } = await serve([]);
+  const result = await cli(url, [flag, 'trip.json'], { cwd: folder({ 'trip.json': v1 }), stdin: 'Hi' });
+  expect(result).toMatchObject({ code: 2, stderr: oneLine('give --history trip.json') });
+});
+
 describeOnTerminal('on a terminal', () => {
   const run = async (url, args, options) => (await terminal(url, `claude-rx ${args}`, options).ended).stdout;
+
+  it('says so when a follow-up will not be saved', async () => {
+    const { a } = home();
+    const { url } = await serve([reply('Yes')]);
+    await run(url, 'apples', a);
+    expect(await run(url, '-c more > out.txt', a)).toContain('will not be saved');
+    for (const args of ['-c more', '-c --save more > out.txt', '-c --no-save more > out.txt']) {
+      expect(await run(url, args, a)).toMatch(/^Continuing(?![^]*will not be saved)/);
+    }
+  });
 
   it("continues this folder's conversation, or else the newest, and says which", async () => {
     const { a, b, c } = home();

@@ -55,6 +55,7 @@ it.each([
 it.each([
   ['#\n--modle x', 'f, line 2: .*Did you mean --model'],
   ['model other', 'line 1: A line holds one flag'],
+  ['--system You are a poet.\nRhyme.', 'line 2: .*use --system-file'],
   ['--model', 'needs a value'],
   ['--cache yes', 'takes no value'],
   ['--model a --cache', 'its own line'],
@@ -116,6 +117,16 @@ describeOnTerminal('on a terminal', () => {
     await say('a', 'Tokens: 10 in, 5 out; cost: $0.0200');
     await say('b', 'cost: $0.0200');
     await say('/usage', 'cost: $0.0400');
+    await say('/model other', 'Costs still use --price 1000,2000.');
+  });
+
+  it("does not apply one model's price to another", async () => {
+    const options = home('-m base\n--price 1000,2000\n-u', { '.claude-rx/roles/poet.flags': '-m poet' });
+    const { url } = await serve([reply('Hi')]);
+    const cost = async (args) => /5 out; (?:cost: ([$\d.]+))?/.exec((await run(url, args, options)).stdout)[1];
+    expect([await cost('a'), await cost('-c b'), await cost('-m base c')]).toEqual(Array(3).fill('$0.0200'));
+    expect([await cost('-r poet d'), await cost('-m other e'), await cost('-c f')]).toEqual(Array(3).fill(undefined));
+    expect(await cost('-c --price 2000,4000 g')).toBe('$0.0400');
   });
 
   it('points to --models for an unknown model', async () => {

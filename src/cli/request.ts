@@ -55,6 +55,12 @@ function chooseSettings({ model, system, defaults = {} }: Flags, saved: Partial<
   return { model: model && !defaults.model ? model : saved.model, system: isSystemChosen ? system : saved.system };
 }
 
+/** `flags`, without a default price that belongs to another model than that of a continued conversation. */
+export function withPriceFor(model: string, flags: Flags): Flags {
+  const { price, model: pricedModel = model } = flags.defaults ?? {};
+  return price && pricedModel !== model ? { ...flags, price: undefined } : flags;
+}
+
 /** `request` with the form of `--thinking` that its model takes, unless `-o` has set that field. */
 export function withThinking(request: ChatRequest, { thinking, option = [] }: Flags): ChatRequest {
   const isSet = option.some((text) => toField(text)[0] === 'thinking');

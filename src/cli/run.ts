@@ -5,7 +5,7 @@ import { prepareAsking } from './ask.js';
 import { EXIT } from './failure.js';
 import type { Flags } from './flags.js';
 import { readPromptWith } from './prompt.js';
-import { readSchema, toOptions, toRequest, toTransportOptions } from './request.js';
+import { readSchema, toOptions, toRequest, toTransportOptions, withPriceFor } from './request.js';
 import { isTerminal, print } from './screen.js';
 import { stdinIsTerminal } from './stdin.js';
 import { chooseApprover, chooseTools } from './tools.js';
@@ -37,11 +37,12 @@ async function converse(flags: Flags): Promise<number> {
   const storage = mayKeep ? await (await import('./history/storage.js')).openStorage(flags, onlyLooks) : undefined;
   const schema = await readSchema(flags);
   const request = await toRequest(flags, storage?.saved, schema);
+  const priced = withPriceFor(request.model, flags);
   const options: ChatOptions = { ...limits, ...(await chooseTools(flags)) };
 
   if (flags.count) {
     const tokens = await (await import('./queries/count.js')).countTokens(where, request, options, prompt!, flags.json);
-    if (price) (await import('./price.js')).noteInputCost(tokens, price);
+    if (price && priced.price) (await import('./price.js')).noteInputCost(tokens, price);
     return EXIT.complete;
   }
   if (flags['dry-run']) {
@@ -49,9 +50,9 @@ async function converse(flags: Flags): Promise<number> {
     return EXIT.complete;
   }
 
-  const ask = await prepareAsking(transport, flags, schema);
+  const ask = await prepareAsking(transport, priced, schema);
   if (interactive) {
-    await (await import('./chat/chat.js')).chat(flags, ask, { request, options, storage, attachments });
+    await (await import('./chat/chat.js')).chat(priced, ask, { request, options, storage, attachments });
     return EXIT.complete;
   }
 

@@ -28,6 +28,9 @@ export async function loadTools(paths: readonly string[], importModule: ImportMo
 }
 
 async function exportedList(path: string, importModule: ImportModule): Promise<unknown[]> {
+  if (/\.jsonc?$/i.test(path)) {
+    throw wrongUse(`--tools takes a JavaScript module. For a file of MCP servers, give --mcp ${path}.`);
+  }
   let exported: unknown;
   try {
     accessSync(path);

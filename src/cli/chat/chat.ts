@@ -8,6 +8,7 @@ import { wrongUse } from '../failure.js';
 import type { Flags } from '../flags.js';
 import { openStorage, type Storage } from '../history/storage.js';
 import { isPrompt, wordsOf } from '../history/transcript.js';
+import { nearestName } from '../options/misuse.js';
 import { toPrompt } from '../prompt.js';
 import { clip, note } from '../screen.js';
 import { chooseApprover } from '../tools.js';
@@ -76,13 +77,19 @@ function isProse(name: string, message: string): boolean {
   return !command && message !== '/' && existsSync(name);
 }
 
+function unknownCommand(name: string): ClaudeError {
+  const meant = /^\/(q|quit|bye)$/.test(name) ? '/exit' : nearestName(name, [...COMMANDS.keys()]);
+  const advice = meant ? `Did you mean ${meant}?` : 'See /help.';
+  return wrongUse(`There is no command ${name}. ${advice} To send this, start it with a space.`);
+}
+
 async function respond(session: Session, message: string): Promise<Session> {
   const [, name, argument = ''] = /^(\/[\w?-]*)(?:\s+(.*))?$/s.exec(message) ?? [];
   if (name === undefined || isProse(name, message))
     return take({ ...session, attachments: [] }, toPrompt(session.attachments, message));
   try {
     const command = COMMANDS.get(name);
-    if (!command) throw wrongUse(`There is no command ${name}: see /help. To send this, start it with a space.`);
+    if (!command) throw unknownCommand(name);
     if (argument && !command.takes)
       throw wrongUse(`${name} takes nothing after it. To send this, start it with a space.`);
     return await command.run(session, argument);

@@ -65,6 +65,8 @@ function model(session: Session, id: string): Session {
   if (/\s/.test(id)) throw wrongUse('The id of a model is one word.');
   const next = id ? revise(session, withThinking({ ...session.request, model: id }, session.flags)) : session;
   note(`Model: ${next.request.model}`);
+  const { price } = session.flags;
+  if (price && next.request.model !== session.request.model) note(`Costs still use --price ${price}.`);
   return next;
 }
 

@@ -1,5 +1,5 @@
 // Finds conversations in the store, for -c, --resume, --list and --show.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { sep } from 'node:path';
 import { ClaudeError } from '../../protocol/errors.js';
 import { isString } from '../../protocol/json.js';
@@ -34,6 +34,9 @@ export function findToContinue(id?: string): StoredConversation {
 export function findConversation(id?: string): StoredConversation {
   const found = id === undefined ? findNewest() : findById(id.trim().toLowerCase());
   if (found) return found;
+  if (id?.endsWith('.json') && existsSync(id)) {
+    throw wrongUse(`${id} is a file, not the id of a conversation. To use the file, give --history ${id}.`);
+  }
   if (id !== undefined) throw wrongUse(`There is no conversation ${id}. claude-rx --list shows the ids.`);
   throw wrongUse('There is no conversation yet. A run saves one if its output is a terminal, or with --save.');
 }

@@ -25,6 +25,9 @@ export async function openStorage(flags: Flags, readOnly = false): Promise<Stora
   const file = flags.history ? await openHistory(flags.history, readOnly) : undefined;
   const last = flags.continue || flags.resume ? findToContinue(flags.resume) : undefined;
   const store = (flags.save || isTerminal('stdout')) && !flags['no-save'] ? startEntry(last) : undefined;
+  if (last && !store && !readOnly && !flags['no-save'] && isTerminal('stderr')) {
+    note('claude-rx: This answer will not be saved, because stdout is not a terminal. To save it, give --save.');
+  }
   const backups = new PendingBackups();
 
   const save = (conversation: Saved): void => {

@@ -1,5 +1,6 @@
 // A conversation as text for people to read.
 import { existsSync, readFileSync } from 'node:fs';
+import { GAP } from '../../conversation/mending/copy.js';
 import type { Prompt, Turn } from '../../node.js';
 import { fieldsOf, isString } from '../../protocol/json.js';
 import { writeAtomically } from '../atomic-write.js';
@@ -17,9 +18,9 @@ export function isPrompt({ role, content }: Turn): boolean {
   return role === 'user' && (typeof content === 'string' || content.every(({ type }) => type !== 'tool_result'));
 }
 
-/** The text of a turn or of a system prompt, without its other blocks. */
+/** The text of a turn or of a system prompt, without its other blocks and without the notes that a mend left. */
 export function wordsOf(content: Prompt): string {
-  return blocksIn(content).map(textIn).join('');
+  return blocksIn(content).filter(isWords).map(textIn).join('');
 }
 
 /** What a search looks through: the prompts, the answers and the names of attachments. */
@@ -65,7 +66,7 @@ function describeContent(content: unknown): string {
   const blocks = blocksIn(content);
   // A citation splits one sentence into several text blocks.
   const parts = blocks.map((block, at) => {
-    const continuesText = block.type === 'text' && blocks[at - 1]?.type === 'text';
+    const continuesText = isWords(block) && isWords(blocks[at - 1]);
     const text = describeBlock(block);
     return continuesText || !text ? text : `\n\n${text}`;
   });
@@ -95,4 +96,5 @@ function blocksIn(content: unknown): Block[] {
   return Array.isArray(content) ? content.map(fieldsOf) : [];
 }
 
+const isWords = (block?: Block): boolean => block?.type === 'text' && block.text !== GAP;
 const textIn = ({ text }: Block): string => (isString(text) ? text : '');

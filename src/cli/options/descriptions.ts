@@ -33,7 +33,7 @@ export const DESCRIPTIONS: Record<string, Partial<Record<FlagName, string>>> = {
     thinking: 'Let the model think, and show that on stderr.',
     'no-markdown': 'Show the answer as written, with no styles or wrapping.',
     usage: 'Show the tokens used and the speed.',
-    price: 'Show the cost too, given dollars per million tokens.',
+    price: 'Add the cost to -u, given dollars per million tokens.',
   },
   Tools: {
     tools: 'Load tools from a JavaScript module.',
@@ -42,7 +42,7 @@ export const DESCRIPTIONS: Record<string, Partial<Record<FlagName, string>>> = {
     allow: 'Run matching tools without asking, as in "read_*".',
     'only-tools': 'Give the model only the matching tools.',
     'no-tools': 'Give the model no tools, not even the clock.',
-    'max-turns': 'Limit the requests for one prompt. The default is 20.',
+    'max-turns': 'Limit the replies to one prompt. The default is 20.',
   },
   'Many prompts': {
     each: 'Ask about each row of a file, or each file of a folder.',

@@ -89,11 +89,15 @@ async function readFlagsFile(path: string, refused: readonly FlagName[] = []): P
   return values;
 }
 
-/** A repeatable flag adds to its earlier values. Any flag removes the earlier flags that conflict with it. */
+/**
+ * A repeatable flag adds to its earlier values. Any flag removes the earlier flags that conflict with it, and a change
+ * of model removes the earlier model's price.
+ */
 function override(earlier: Values, later: Values): Values {
   const conflicts = (name: FlagName): boolean =>
     CONFLICTS.some((group) => group.includes(name) && group.some((other) => other !== name && other in later));
-  const kept = pick(earlier, (name) => !conflicts(name));
+  const changesModel = earlier.model && later.model && earlier.model !== later.model;
+  const kept = pick(earlier, (name) => !conflicts(name) && !(name === 'price' && changesModel));
   const added = Object.entries(later).map(([name, value]) => {
     const before = earlier[name as FlagName];
     return [name, Array.isArray(before) ? before.concat(value as string[]) : value] as const;
@@ -103,7 +107,12 @@ function override(earlier: Values, later: Values): Values {
 
 async function readLine(line: string, folder: string, refuse: (why: string) => Error): Promise<Values> {
   const [, typed, rest = ''] = /^(--?[^\s=]+)(?:\s*=)?\s*(.*)$/s.exec(line) ?? [];
-  if (!typed) throw refuse('A line holds one flag, such as --model ID, or a # comment.');
+  if (!typed) {
+    throw refuse(
+      'A line holds one flag, such as --model ID, or a # comment. ' +
+        'For a system prompt of several lines, use --system-file FILE.',
+    );
+  }
   const flag = allFlags().find(({ name, short }) => typed === `--${name}` || (short && typed === `-${short}`));
   if (!flag) {
     const { suggestFlag } = await import('./misuse.js');
