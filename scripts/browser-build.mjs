@@ -9,17 +9,24 @@ const ENTRIES = { index: 'dist/esm/index.js', api: 'dist/esm/api/index.js' };
 const FOLDER = 'dist/browser';
 
 /**
- * Fields that only the library's own objects have, and that no code names in a string. A page's bundler cannot know
- * that, so it would keep their long names.
+ * Fields of the library's internal objects, which no user sees and no code names in a string. A page's bundler cannot know
+ * that, so it would keep their long names. To read such a field of another library's object, put its name in quotes.
  */
 const PRIVATE_FIELDS = [
-  ...['event', 'state', 'thrown', 'shown', 'number', 'ask', 'answer', 'follow', 'isResumed', 'position'],
+  ...['event', 'state', 'request', 'thrown', 'shown', 'number', 'ask', 'answer', 'follow', 'isResumed', 'position'],
   ...['changes', 'block', 'outer', 'isPrompt', 'isNew', 'isAsked', 'promptStart', 'promptIsOneTurn', 'followsRefusal'],
   ...['keeps', 'lenient', 'root', 'plain', 'fields', 'urlOf', 'redact', 'unreadable'],
 ];
 
 /** Puts constants in the place of their names. Terser's other steps, such as inlining functions, made pages larger. */
-const INLINE_CONSTANTS = { defaults: false, reduce_vars: true, evaluate: true, unused: true, collapse_vars: true };
+const INLINE_CONSTANTS = {
+  defaults: false,
+  reduce_vars: true,
+  evaluate: true,
+  unused: true,
+  collapse_vars: true,
+  if_return: true,
+};
 
 /**
  * Turns top-level functions into arrow functions, which minify better. They are not hoisted, so a module's top

@@ -29,6 +29,11 @@ describe('an error that says nothing usable', () => {
     expect(api.requests[1]).toEqual(api.requests[0]);
   });
 
+  it.each(['The request took too long', 'Rate limit exceeded: too many tokens per minute'])(
+    'is not taken for a history that is too long: %s',
+    (message) => expect(runChat(strictApi([firstRequests(1, { message })]), ['a'], { messages }).mends).toEqual([]),
+  );
+
   it('leads to a guess after the second time, whose event has the error and names the file', () => {
     const { events } = runChat(strictApi([firstRequests(2, { message: 'Bad Request' })]), ['a'], { messages });
     expect(events.find(({ type }) => type === 'mend')).toMatchObject({
@@ -113,6 +118,15 @@ describe('a history that is too long', () => {
     expect(lost(runChat(api, ['a'], { messages }))).toEqual([0, 1, 2]);
   });
 
+  it('keeps an old result when leaving out a failed prompt is enough', () => {
+    const earlier = [user('Go'), ...round('r', 'r'.repeat(25_000)), said(textBlock('Done'))];
+    const { ends, state } = runChat(strictApi([tooLong(10_000)]), ['p'.repeat(45_000), 'small'], { messages: earlier });
+    expect([ends, state.messages.slice(0, -1)]).toEqual([
+      ['error', 'end_turn'],
+      [...earlier, user('small')],
+    ]);
+  });
+
   it('does not take the characters of an image for tokens', () => {
     const prompt = [image('A'.repeat(4e6)), textBlock('a')];
     const withoutPrompt = (request) => ({ messages: request.messages.slice(0, -1) });
@@ -164,6 +178,27 @@ describe('a block that the error names', () => {
       mends: ['left out the document "file_011gone" in turn 5'],
       turns: exchange(textBlock(GAP), kept),
     });
+  });
+
+  it('can be the text of a turn whose content is a string', () => {
+    const rule = (request) => holds(request, 'BAD') && { message: 'messages.4.content.0.text: invalid' };
+    expect(mendOnce([user('BAD'), said(textBlock('So'))], rule).turns[0]).toEqual(user([textBlock(GAP)]));
+  });
+
+  it.each([
+    ['twenty files, one at a time', 20, (id) => `File not found: ${id}`],
+    ['a file in other words', 1, (id) => `File ${id} not found in this organization`],
+    ['no file', 1, () => 'File not found'],
+  ])('lets the conversation go on when a 404 names %s', (_, count, words) => {
+    const files = Array.from({ length: count }, (_, at) =>
+      document(undefined, { type: 'file', file_id: `file_${at}` }),
+    );
+    const rule = ({ messages }) => {
+      const [id] = /file_\d+/.exec(JSON.stringify(messages)) ?? [];
+      return id && { status: 404, message: words(id) };
+    };
+    const { ends, state } = runChat(strictApi([rule]), ['a'], { messages: [...innocent, ...exchange(...files)] });
+    expect([ends, state.messages.slice(0, 4)]).toEqual([['end_turn'], innocent]);
   });
 
   it('can be named by the code of a compaction, whose summary stays as text', () => {

@@ -90,7 +90,7 @@ export function converse(
       state,
       isResumed,
       prompt,
-      promptIsOneTurn: isResumed && Boolean(prompt),
+      promptIsOneTurn: isResumed && prompt !== undefined,
     });
   }).pipe(toEvents());
 }

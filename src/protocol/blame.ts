@@ -26,7 +26,7 @@ export function blameOf(error: ErrorJson, request: Readonly<Record<string, unkno
   if ([401, 402, 407].includes(status) || ABOUT_MONEY.test(labels)) return 'account';
   if (!error.retryable && ACCOUNT_CODES.test(labels)) return 'account';
   // The API answers a request for an expired container with a 500 or a 404 that does not name the cause.
-  if (status === 500) return request.container ? 'history' : undefined;
+  if (status === 500 && request.container) return 'history';
   const isRejected = status ? [400, 404, 413, 422].includes(status) : /request|not_found/.test(labels);
   if (!isRejected) return undefined;
 
@@ -34,10 +34,10 @@ export function blameOf(error: ErrorJson, request: Readonly<Record<string, unkno
   const [, leadingField = ''] = /^`?(\w+)[\w.]*[:`]/.exec(message) ?? [];
   if (paths || /messages|container/.test(leadingField)) return 'history';
   if (Object.hasOwn(request, leadingField) || REQUEST_CODES.test(labels)) return 'request';
-  if (ACCOUNT_WORDS.test(message)) return 'account';
-  if (REQUEST_WORDS.test(message)) return 'request';
   // A 404 means that the model or the URL is wrong, unless it may be about a file or a container of the history.
-  return status === 404 && !request.container && !message.includes('file_') ? 'request' : 'history';
+  if (status === 404) return request.container || /\bfile/i.test(message) ? 'history' : 'request';
+  if (ACCOUNT_WORDS.test(message)) return 'account';
+  return REQUEST_WORDS.test(message) ? 'request' : 'history';
 }
 
 /** Whether an error without an HTTP status, as in a stream or in a batch's results, may be temporary. */

@@ -11,7 +11,7 @@ export function extend<Item>(list: readonly Item[], item: Item | undefined): rea
 }
 
 /** The blocks of a turn or of a tool result; none when its content is a string. */
-export function blocksOf(holder: object | undefined): readonly ContentBlock[] {
+export function blocksOf(holder: unknown): readonly ContentBlock[] {
   const { content } = fieldsOf(holder);
   return Array.isArray(content) ? (content as ContentBlock[]) : [];
 }

@@ -3,7 +3,7 @@ import type { ErrorJson } from '../../protocol/errors.js';
 import { fieldsOf, isString } from '../../protocol/json.js';
 import type { MessageRequest } from '../../protocol/messages.js';
 import { answersCalls, clientCalls, type History } from '../../state/history.js';
-import { locateBlocks } from './copy.js';
+import { fileIdOf, locateBlocks } from './copy.js';
 import { allOf, correct, dropContainer, leaveOut, resultText, shorten, type Mend, type Picks } from './mends.js';
 
 const isThinking: Picks = ({ block }) => block.type.endsWith('thinking');
@@ -11,7 +11,7 @@ const isMedia: Picks = ({ block }) => block.type === 'image' || block.type === '
 const isResult: Picks = ({ block }) => block.type === 'tool_result';
 const isUnansweredPrompt: Picks = ({ isPrompt, isNew }) => isPrompt && isNew;
 /** Blocks that only the server which wrote them can read: cited text, and the calls and results of its own tools. */
-const isServerData: Picks = ({ block }) => Array.isArray(block.citations) || /_tool_(use|result)$/.test(block.type);
+const isServerData: Picks = ({ block }) => Array.isArray(block.citations) || block.type.includes('_tool_');
 
 /** Leaves out the blocks of these kinds, except in this run's prompt, which a guess never changes. */
 const without = (...kinds: Picks[]): Mend =>
@@ -28,7 +28,8 @@ const shortenLongest: Mend = (copy) => {
 export function guessesAfter({ status }: ErrorJson, { container, messages }: MessageRequest): Mend[] {
   const namesContainer = isString(fieldsOf(container).id ?? container) && messages.length > 1;
   const containerGuess = namesContainer ? [dropContainer] : [];
-  if (status === 404 || status === 500) return containerGuess;
+  if (status === 500) return containerGuess;
+  if (status === 404) return [...containerGuess, without(({ block }) => isString(fileIdOf(block)))];
   return [
     correct,
     ...containerGuess,

@@ -3,10 +3,10 @@ import type { ErrorJson } from '../../protocol/errors.js';
 import { isString } from '../../protocol/json.js';
 import type { MessageRequest } from '../../protocol/messages.js';
 import { locateBlocks, type LocatedBlock } from './copy.js';
-import { allOf, isGap, leaveOut, shorten, type Mend } from './mends.js';
+import { isGap, leaveOut, shorten, type Mend, type Picks } from './mends.js';
 
 const TOO_LONG =
-  /(prompt|input|request|conversation|history)[\w ]*too.(long|large)|too m(any|uch) (tokens|images|media)|context.(length|window|limit|size)|text_limit/i;
+  /(prompt|input|request|conversation|history)[\w ]*(?<!took )too.(long|large)|too m(any|uch) (images|media)|context.(length|window|limit|size)|text_limit/i;
 /** Caps the estimate of characters per token. Base64 has far more, and without the cap too much text would be cut. */
 const MOST_CHARACTERS_A_TOKEN = 4;
 /** The share of a request that is cut first when the error gives no counts. */
@@ -28,10 +28,10 @@ export function makeRoom(error: ErrorJson, request: MessageRequest, earlierCuts:
     const excess = excessOf(error, sizeOf(request)) * GROWTH ** earlierCuts;
     const chosen = new Set(oldest(locateBlocks(copy).filter(isExpendable), excess).map(originOf));
     // The model has not seen a new result yet, so a long one is shortened and keeps its start. The shortened block is a
-    // new object that is not in `chosen`, so `leaveOutOthers` does not remove it.
-    const shortenNew = shorten((located) => located.isNew && chosen.has(originOf(located)));
-    const leaveOutOthers = leaveOut((located) => chosen.has(originOf(located)));
-    return allOf(shortenNew, leaveOutOthers)(copy);
+    // new object that is not in `chosen`, so `leaveOut` does not remove it.
+    const isChosen: Picks = (located) => chosen.has(originOf(located));
+    const shortened = shorten((located) => located.isNew && isChosen(located))(copy);
+    return leaveOut(isChosen)(shortened);
   };
 }
 
@@ -49,13 +49,13 @@ function isExpendable({ block, outer, isPrompt, isNew, isAsked }: LocatedBlock):
   return /image|document|_result/.test(block.type) || (isPrompt && isNew);
 }
 
-/** The oldest of `parts` that together have `excess` characters. */
+/** The oldest of `blocks` that together have `excess` characters. */
 function oldest(blocks: readonly LocatedBlock[], excess: number): readonly LocatedBlock[] {
   let freed = 0;
   for (const [at, located] of blocks.entries()) {
     const size = sizeOf(located.block);
-    // This block has to go anyway. If leaving it out frees enough, the small blocks before it can stay.
-    if (size >= excess && size > 2 * freed) return [located];
+    // A huge block, or a failed prompt, has to go anyway. If leaving it out frees enough, the blocks before it can stay.
+    if (size >= excess && (size > 2 * freed || located.isPrompt)) return [located];
     freed += size;
     if (freed >= excess) return blocks.slice(0, at + 1);
   }

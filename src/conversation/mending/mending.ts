@@ -91,7 +91,7 @@ function promptStartOf(history: History, isOneTurn: boolean): number {
 }
 
 function mendEvent(copy: Copy, error: ErrorJson | undefined): EventOf<'mend'> {
-  const cause = error ? quote(error.message, 200) : 'stop reason refusal';
+  const cause = error ? quote(error.message, 200) : 'refusal';
   return {
     type: 'mend',
     description: `Mended a history that the API refused (${cause}): ${copy.changes.join(', ')}`,

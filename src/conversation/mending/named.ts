@@ -1,5 +1,6 @@
 // The mends for an error that names blocks or turns.
 import type { ErrorJson } from '../../protocol/errors.js';
+import { fieldsOf, isString } from '../../protocol/json.js';
 import { blocksOf, lastPrompt, type History } from '../../state/history.js';
 import { fileIdOf } from './copy.js';
 import { leaveOut, type Mend, type Picks } from './mends.js';
@@ -42,10 +43,12 @@ function namedById({ message, code }: ErrorJson): Picks {
   const ids = new Set<unknown>(message.match(/\w+_[\w-]+/g));
   return ({ block }) =>
     [block.id, block.tool_use_id, fileIdOf(block)].some((id) => ids.has(id)) ||
-    (block.type === 'compaction' && /^compaction/.test(`${code}`));
+    (block.type === 'compaction' && code?.startsWith('compaction') === true);
 }
 
-/** The turn or the block that `path` leads to. */
-function objectAt(history: History, [turn, ...inside]: Path): object | undefined {
-  return inside.reduce<object | undefined>((holder, index) => blocksOf(holder)[index], history[turn!]);
+/** The turn or the block that `path` leads to. Content that is a string has no blocks, so the path ends at its holder. */
+function objectAt(history: History, [turn, ...inside]: Path): unknown {
+  const enter = (holder: unknown, index: number): unknown =>
+    isString(fieldsOf(holder).content) ? holder : blocksOf(holder)[index];
+  return inside.reduce(enter, history[turn!]);
 }
