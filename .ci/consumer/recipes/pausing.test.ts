@@ -1,5 +1,5 @@
 import type { State } from 'claude-rx';
-import { reply, scriptedTransport, toolCall } from 'claude-rx/testing';
+import { apiError, reply, scriptedTransport, toolCall } from 'claude-rx/testing';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -30,6 +30,15 @@ describe('an approval in a later request', () => {
     expect([paid.map(([order]) => order), second.reason]).toEqual([[1, 3], 'paused']);
     const last = await desk.decide(second, 'order_2', true);
     expect([paid.map(([order]) => order), last.reason]).toEqual([[1, 3, 2], 'end_turn']);
+  });
+
+  it('does not pay again when the request after the payment fails', async () => {
+    const transport = scriptedTransport(reply(refunds(1, 50)), apiError(401), reply('Done.'));
+    const payBack = vi.fn(async () => 'Paid');
+    const desk = refundDesk(transport, payBack);
+    const failed = stored(await desk.decide(stored(await desk.say('Refund it')), 'order_1', true));
+    const last = await desk.decide(failed, 'order_1', true);
+    expect([failed.error?.status, last.reason, payBack.mock.calls.length]).toEqual([401, 'end_turn', 1]);
   });
 
   it('tells the model why a call was denied', async () => {

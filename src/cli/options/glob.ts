@@ -43,7 +43,7 @@ export function refuseSecondInput(tokens: readonly Token[]): void {
     const areFolders = names.length > 0 && prompt.length === 0 && [token.value!, ...names].every(isFolder);
     if (areFolders || judge(token.value!, names, prompt, false) !== 'words') {
       throw wrongUse(
-        `--each takes one file or folder, but ${names[0]} follows ${token.value}. Run each by itself. ` +
+        `--each takes one file or folder, but ${names[0]} follows ${token.value}. To ask about each file of a folder, give the folder. ` +
           `If ${names[0]} is part of the prompt, put -- before the prompt.`,
       );
     }
