@@ -133,7 +133,8 @@ describeOnTerminal('in a chat', () => {
     for (const [keys, seen] of [
       ['a\r', 'Half'],
       ['\x03', '> '],
-      ['b\r', 'Run whoami {}? [y/a/N] '],
+      ['b\r', 'whoami is called with: {}'],
+      ['', 'Run whoami? [y/a/N] '],
     ]) {
       type(keys);
       await sees(seen);
