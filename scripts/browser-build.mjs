@@ -9,11 +9,12 @@ const ENTRIES = { index: 'dist/esm/index.js', api: 'dist/esm/api/index.js' };
 const FOLDER = 'dist/browser';
 
 /**
- * Fields of the library's internal objects, which no user sees and no code names in a string. A page's bundler cannot know
- * that, so it would keep their long names. To read such a field of another library's object, put its name in quotes.
+ * Fields of the library's internal objects, which no user sees and no code names in a string. A page's bundler cannot
+ * know that, so it would keep their long names. To read such a field of another library's object, put its name in
+ * quotes. Never list a field of `State.draft`: a server, which runs another build, can send its state to a page.
  */
 const PRIVATE_FIELDS = [
-  ...['event', 'state', 'request', 'thrown', 'shown', 'number', 'ask', 'answer', 'follow', 'isResumed', 'position'],
+  ...['event', 'state', 'request', 'thrown', 'shown', 'number', 'ask', 'answer', 'follow', 'isResumed'],
   ...['changes', 'block', 'outer', 'isPrompt', 'isNew', 'isAsked', 'promptStart', 'promptIsOneTurn', 'followsRefusal'],
   ...['keeps', 'lenient', 'root', 'plain', 'fields', 'urlOf', 'redact', 'unreadable'],
 ];
